@@ -1,0 +1,57 @@
+// Package testenv finds what some tests need beyond the Go toolchain. On a
+// developer's machine a test whose need is unmet is skipped; in CI it fails.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Spec returns the folder of the official WebAssembly test suite.
+func Spec(t testing.TB) string {
+	t.Helper()
+	return folder(t, "WASMJIT_SPEC", "a clone of https://github.com/WebAssembly/testsuite")
+}
+
+// Corpus returns the folder of the benchmark programs. Building them takes
+// minutes, so only the full CI run insists on it.
+func Corpus(t testing.TB) string {
+	t.Helper()
+	const hint = "the folder that bench/build-corpus fills"
+	if os.Getenv("WASMJIT_CORPUS") == "" && os.Getenv("WASMJIT_CI_FULL") == "" {
+		t.Skip("set WASMJIT_CORPUS to " + hint)
+	}
+	return folder(t, "WASMJIT_CORPUS", hint)
+}
+
+// Tool returns the path of a program; pkg says what to install to get it.
+func Tool(t testing.TB, name, pkg string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" is not on PATH: install "+pkg)
+	}
+	return path
+}
+
+// Missing ends a test that cannot run here, for the given reason.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+func folder(t testing.TB, variable, hint string) string {
+	t.Helper()
+	dir := os.Getenv(variable)
+	if dir == "" {
+		Missing(t, "set "+variable+" to "+hint)
+	}
+	if _, err := os.Stat(dir); err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return dir
+}
