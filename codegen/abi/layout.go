@@ -1,0 +1,105 @@
+// Package abi holds the offsets and conventions that generated code and the
+// runtime share, on every machine.
+//
+// Generated code keeps two registers pinned: the instance's context, laid out
+// by Layout, and the base of its first memory. A call preserves those two and
+// the frame pointer, and nothing else. An i32 in a register is zero-extended;
+// in memory it has four meaningful bytes. A reference takes eight bytes, and
+// null is zero.
+//
+// The API of this package may change.
+package abi
+
+import "github.com/wasmjit/wasmjit/wasm"
+
+// The fixed start of an instance's context.
+const (
+	ContextMemoryBase = 0  // the first memory's base, or 0
+	ContextMemory     = 8  // the address of the first memory's record, or 0
+	ContextOwner      = 16 // how the runtime finds the instance
+	contextHeaderSize = 24
+)
+
+// The record of a memory.
+const (
+	MemoryBase = 0
+	MemorySize = 8 // in bytes
+)
+
+// The record of a table, whose elements are references.
+const (
+	TableElems      = 0
+	TableLen        = 8
+	TableRecordSize = 16
+)
+
+// The record that a function reference points at. A call through it passes the
+// record's address in the machine's scratch register.
+const (
+	FuncCode       = 0
+	FuncContext    = 8
+	FuncTypeID     = 16 // 32 bits, equal for equal types in the whole process
+	FuncOwner      = 20 // 32 bits: how the runtime finds the function
+	FuncRecordSize = 24
+)
+
+// Place locates a global, or the record of a table or function, in the context.
+type Place struct {
+	Offset int32
+	// Indirect means that the context holds only the address, as for an import.
+	Indirect bool
+}
+
+// Layout describes the context of a module's instances.
+type Layout struct {
+	Globals []Place
+	Tables  []Place
+	// Funcs has an Offset of 0 for each function of the module's own to which
+	// no reference can be made.
+	Funcs   []Place
+	typeIDs int32
+	Size    int32
+}
+
+// NewLayout lays out the context of m. Globals come first, because they are
+// used most and short offsets make short instructions.
+func NewLayout(m *wasm.Module) *Layout {
+	l := &Layout{
+		Globals: make([]Place, len(m.Globals)),
+		Tables:  make([]Place, len(m.Tables)),
+		Funcs:   make([]Place, len(m.Funcs)),
+		Size:    contextHeaderSize,
+	}
+	for i := range l.Globals {
+		l.Globals[i] = l.place(SlotSize(m.Globals[i].Type.Kind()), uint32(i) < m.ImportedGlobals)
+	}
+	for i := range l.Tables {
+		l.Tables[i] = l.place(TableRecordSize, uint32(i) < m.ImportedTables)
+	}
+	l.typeIDs = l.place(int32(len(m.Types)+1)/2*8, false).Offset
+	for i := range uint32(len(l.Funcs)) {
+		if imported := i < m.ImportedFuncs; imported || m.Declared(i) {
+			l.Funcs[i] = l.place(FuncRecordSize, imported)
+		}
+	}
+	return l
+}
+
+func (l *Layout) place(size int32, imported bool) Place {
+	if imported {
+		size = 8
+	}
+	l.Size += size
+	return Place{Offset: l.Size - size, Indirect: imported}
+}
+
+// TypeID returns the offset of the 32-bit process-wide id of one of the module's types.
+func (l *Layout) TypeID(typeIndex uint32) int32 { return l.typeIDs + 4*int32(typeIndex) }
+
+// SlotSize returns the bytes that a value takes in a frame or a context.
+func SlotSize(k wasm.Kind) int32 {
+	if k == wasm.KindV128 {
+		return 16
+	}
+	return 8
+}

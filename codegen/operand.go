@@ -1,0 +1,87 @@
+// Package codegen holds what the machines share: registers, operands, the form
+// of each operation, the code buffer, and the record of finished code.
+//
+// Functions are emitted in batches that share one buffer, but a function is
+// final before the next one starts, and every table that describes it is
+// relative to its own start. Only calls remain to be linked.
+//
+// The API of this package may change.
+package codegen
+
+import "math/bits"
+
+// Reg is a physical register: general ones from 0, vector ones from FirstVector.
+type Reg uint8
+
+const (
+	FirstVector Reg = 32
+	NumRegs         = 64
+	NoReg       Reg = 0xff
+)
+
+// IsVector reports whether r holds floats and vectors.
+func (r Reg) IsVector() bool { return r >= FirstVector }
+
+// Set returns the set of r alone, or the empty set for NoReg.
+func (r Reg) Set() RegSet { return 1 << r }
+
+// RegSet is a set of registers.
+type RegSet uint64
+
+// Has reports whether r is in the set; NoReg never is.
+func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
+
+// First returns the lowest register of a set that is not empty.
+func (s RegSet) First() Reg { return Reg(bits.TrailingZeros64(uint64(s))) }
+
+// Rest returns the set without its first register.
+func (s RegSet) Rest() RegSet { return s & (s - 1) }
+
+// Len returns the number of registers in the set.
+func (s RegSet) Len() int { return bits.OnesCount64(uint64(s)) }
+
+// Mode says what an Operand is.
+type Mode uint8
+
+const (
+	ModeNone Mode = iota
+	ModeReg
+	// ModeImm is Disp, sign-extended to the width of the operation.
+	ModeImm
+	// ModeConst is entry Disp of the function's constant pool.
+	ModeConst
+	// ModeMem is the memory at Reg+Index+Disp, which cannot fault.
+	ModeMem
+	// ModeHeap is like ModeMem but lies in a linear memory: each instruction
+	// that uses it is recorded as a trap site.
+	ModeHeap
+)
+
+// Operand is a register, an immediate or a place in memory. It has four fields
+// so that Go keeps it in registers. Equal operands name the same place.
+type Operand struct {
+	Mode  Mode
+	Reg   Reg // the register itself, or the base of an address
+	Index Reg // in an address, NoReg if there is none
+	Disp  int32
+}
+
+// R returns a register operand.
+func R(r Reg) Operand { return Operand{Mode: ModeReg, Reg: r} }
+
+// Imm returns an immediate operand.
+func Imm(v int32) Operand { return Operand{Mode: ModeImm, Disp: v} }
+
+// Mem returns the memory at base+disp.
+func Mem(base Reg, disp int32) Operand {
+	return Operand{Mode: ModeMem, Reg: base, Index: NoReg, Disp: disp}
+}
+
+// IsReg reports whether o is a register.
+func (o Operand) IsReg() bool { return o.Mode == ModeReg }
+
+// IsImm reports whether o is an immediate.
+func (o Operand) IsImm() bool { return o.Mode == ModeImm }
+
+// InMemory reports whether reading o reads memory.
+func (o Operand) InMemory() bool { return o.Mode >= ModeConst }
