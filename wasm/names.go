@@ -1,0 +1,3 @@
+package wasm
+
+type names struct{}
