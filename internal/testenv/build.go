@@ -1,0 +1,126 @@
+package testenv
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Root returns the top folder of the checkout.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := checkout()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// Command builds cmd/wasmjit and returns the program's path.
+func Command(t testing.TB) string {
+	t.Helper()
+	name := "wasmjit"
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return goBuild(t, filepath.Join(Root(t), "cmd", "wasmjit"), name, "CGO_ENABLED=0")
+}
+
+// GoGuest builds the main package in dir for WASI and returns the module's path.
+func GoGuest(t testing.TB, dir string) string {
+	t.Helper()
+	return goBuild(t, dir, filepath.Base(dir)+".wasm", "GOOS=wasip1", "GOARCH=wasm")
+}
+
+// CGuest builds one C file for WASI, with -O2 and then flags, and returns the
+// module's path.
+func CGuest(t testing.TB, source string, flags ...string) string {
+	t.Helper()
+	clang := Tool(t, "clang-19", "clang-19, lld-19, wasi-libc and libclang-rt-19-dev-wasm32")
+	name := strings.TrimSuffix(filepath.Base(source), ".c") + ".wasm"
+	return build(t, source, name, flags, func(source, output string) *exec.Cmd {
+		cmd := exec.Command(clang, append([]string{"--target=wasm32-wasi", "-O2", source, "-o", output}, flags...)...)
+		// clang runs any wasm-opt that it finds, which would change the output.
+		cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(clang))
+		return cmd
+	})
+}
+
+func goBuild(t testing.TB, dir, name string, env ...string) string {
+	t.Helper()
+	return build(t, dir, name, env, func(dir, output string) *exec.Cmd {
+		cmd := exec.Command("go", "build", "-C", dir, "-buildvcs=false", "-o", output)
+		cmd.Env = append(os.Environ(), env...)
+		return cmd
+	})
+}
+
+// builds maps the path of a product to the func() error that makes it once.
+var builds sync.Map
+
+// build runs a compiler at most once per test process. Products live in the
+// user's cache folder, one per source and set of options.
+func build(t testing.TB, source, name string, options []string, compiler func(source, output string) *exec.Cmd) string {
+	t.Helper()
+	Root(t)
+	source, err := filepath.Abs(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", source, options, runtime.GOARCH))
+	product := filepath.Join(cache, "wasmjit-test", fmt.Sprintf("%x", key[:8]), name)
+	once, _ := builds.LoadOrStore(product, sync.OnceValue(func() error {
+		return replace(product, func(output string) *exec.Cmd { return compiler(source, output) })
+	}))
+	if err := once.(func() error)(); err != nil {
+		t.Fatal(err)
+	}
+	return product
+}
+
+// replace rebuilds product atomically: other packages' tests may be running it.
+func replace(product string, compiler func(output string) *exec.Cmd) error {
+	if err := os.MkdirAll(filepath.Dir(product), 0o777); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(product), "")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	output := filepath.Join(scratch, filepath.Base(product))
+	// Shown its last product, go build skips the link if that is up to date.
+	_ = os.Link(product, output)
+	cmd := compiler(output)
+	if text, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, text)
+	}
+	return os.Rename(output, product)
+}
+
+// checkout finds the top folder and lists every folder below it. go test caches
+// a result by what the test process opened, not by what its compilers read.
+var checkout = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/wasmjit/wasmjit").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the checkout with go list: %w", err)
+	}
+	root := strings.TrimSpace(string(out))
+	return root, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
