@@ -221,6 +221,8 @@ type SubType struct {
 	Final bool
 	Depth uint8 // the number of its supertypes, direct or not
 
+	lacksDefault bool // some field is not Defaultable
+
 	// id is equal for the equivalent types of one type space.
 	id TypeID
 }

@@ -1,0 +1,207 @@
+package wasm
+
+import (
+	"math"
+	"slices"
+)
+
+// The bytes that begin the parts of the type section.
+const (
+	codeRec      = 0x4e
+	codeSubFinal = 0x4f
+	codeSub      = 0x50
+	codeArray    = 0x5e
+	codeStruct   = 0x5f
+	codeFunc     = 0x60
+)
+
+func (d *decoder) typeSection() {
+	m := d.m
+	groups := d.count(0, MaxTypes, "types")
+	m.Types = make([]SubType, 0, min(groups, d.left()/2))
+	firstIDs := map[string]TypeID{}
+	key := groupKey{id: func(index uint32) TypeID { return m.Types[index].id }}
+	for range groups {
+		d.at = d.pos
+		start := d.recGroup()
+		group := m.Types[start:]
+		if len(group) == 0 {
+			continue
+		}
+		k := key.of(group)
+		first, known := firstIDs[string(k)]
+		if !known {
+			first = TypeID(start + 1)
+			firstIDs[string(k)] = first
+		}
+		for i := range group {
+			group[i].id = first + TypeID(i)
+		}
+		for i := start; i < len(m.Types); i++ {
+			d.checkSuper(i)
+		}
+	}
+}
+
+// recGroup appends a recursion group to the types and returns its first index.
+func (d *decoder) recGroup() int {
+	m := d.m
+	start, size := len(m.Types), 1
+	if d.accept(codeRec) {
+		d.Features |= FeatureGC
+		size = d.length()
+	}
+	d.limit(uint64(start+size), MaxTypes, "types")
+	for range size {
+		t := SubType{Super: NoSuper, Final: true, GroupStart: uint32(start), GroupSize: uint32(size)}
+		if b := d.peek(); b == codeSub || b == codeSubFinal {
+			d.pos++
+			d.Features |= FeatureGC
+			t.Final = b == codeSubFinal
+			d.supertypes(&t)
+		}
+		d.composite(&t, start+size)
+		m.Types = append(m.Types, t)
+	}
+	return start
+}
+
+func (d *decoder) supertypes(t *SubType) {
+	switch n := d.length(); n {
+	case 0:
+	case 1:
+		t.Super = d.index(len(d.m.Types), "type")
+		t.Depth = d.m.Types[t.Super].Depth + 1
+		d.limit(uint64(t.Depth), MaxSubtypeDepth, "levels of subtyping")
+	default:
+		d.invalid("sub type %d has too many supertypes: expected at most 1, found %d", len(d.m.Types), n)
+	}
+}
+
+func (d *decoder) checkSuper(index int) {
+	t := &d.m.Types[index]
+	if t.Super == NoSuper {
+		return
+	}
+	super := &d.m.Types[t.Super]
+	if super.Final {
+		d.invalid("sub type %d extends type %d, which is final", index, t.Super)
+	}
+	if !d.types().extends(t, super) {
+		d.invalid("sub type %d does not match its supertype %d", index, t.Super)
+	}
+}
+
+// composite reads a function, struct or array type that may refer to the first
+// numTypes types.
+func (d *decoder) composite(t *SubType, numTypes int) {
+	switch b := d.byte(); b {
+	case codeFunc:
+		t.Form = HeapFunc
+		t.Func.Params = d.valTypes(d.count(0, MaxParams, "parameters"), numTypes)
+		t.Func.Results = d.valTypes(d.count(0, MaxResults, "results"), numTypes)
+		return
+	case codeStruct:
+		t.Form, t.Fields = HeapStruct, make([]Field, d.count(0, MaxFields, "fields"))
+	case codeArray:
+		t.Form, t.Fields = HeapArray, make([]Field, 1)
+	default:
+		fail(Malformed, d.pos-1, "malformed definition type: expected func, struct or array, found %#02x", b)
+	}
+	d.Features |= FeatureGC
+	for i := range t.Fields {
+		t.Fields[i] = Field{d.storageType(numTypes), d.mutability()}
+	}
+	t.lacksDefault = slices.ContainsFunc(t.Fields, func(f Field) bool { return !f.Type.Defaultable() })
+}
+
+func (d *decoder) valTypes(n, numTypes int) []ValType {
+	if n == 0 {
+		return nil
+	}
+	list := make([]ValType, n)
+	for i := range list {
+		list[i] = d.valTypeWithin(numTypes)
+	}
+	return list
+}
+
+func (d *decoder) valTypeWithin(numTypes int) ValType {
+	t := d.valType()
+	if t.IsRef() {
+		d.checkRefType(t, numTypes)
+	}
+	return t
+}
+
+func (d *decoder) storageType(numTypes int) ValType {
+	switch {
+	case d.accept(codeI8):
+		return I8
+	case d.accept(codeI16):
+		return I16
+	default:
+		return d.valTypeWithin(numTypes)
+	}
+}
+
+func (d *decoder) mutability() bool { return d.byteUpTo(1, "mutability") == 1 }
+
+func (d *decoder) refType() ValType {
+	t := d.valType()
+	if !t.IsRef() {
+		fail(Malformed, d.pos-1, "malformed reference type: found %s", t)
+	}
+	return d.checkType(t)
+}
+
+func (d *decoder) globalType() Global {
+	return Global{Type: d.checkType(d.valType()), Mutable: d.mutability()}
+}
+
+func (d *decoder) tableType() Table {
+	t := Table{Elem: d.refType()}
+	flags := d.pos
+	t.Limits = d.limits()
+	if t.Shared {
+		fail(Malformed, flags, "malformed limits flags: a table cannot be shared")
+	}
+	d.checkLimits(t.Limits, "table", "elements", math.MaxUint32, math.MaxUint64)
+	return t
+}
+
+func (d *decoder) memoryEntry() Memory {
+	l := d.limits()
+	d.checkLimits(l, "memory", "pages", 1<<32/PageSize, 1<<64/PageSize)
+	if l.Shared {
+		d.Features |= FeatureThreads
+		if !l.HasMax {
+			d.invalid("shared memory must have maximum")
+		}
+	}
+	return Memory{l}
+}
+
+func (d *decoder) limits() Limits {
+	flags := d.byteUpTo(7, "limits flags")
+	l := Limits{HasMax: flags&1 != 0, Shared: flags&2 != 0, Is64: flags&4 != 0, Min: d.u64()}
+	if l.HasMax {
+		l.Max = d.u64()
+	}
+	return l
+}
+
+// checkLimits checks l against the largest size that each address type allows.
+func (d *decoder) checkLimits(l Limits, thing, units string, most32, most64 uint64) {
+	most := most32
+	if l.Is64 {
+		d.Features |= FeatureMemory64
+		most = most64
+	}
+	if size := max(l.Min, l.Max); size > most {
+		d.invalid("%s size must be at most %d %s: found %d", thing, most, units, size)
+	}
+	if l.HasMax && l.Min > l.Max {
+		d.invalid("size minimum must not be greater than maximum: found %d and %d", l.Min, l.Max)
+	}
+}

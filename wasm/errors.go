@@ -1,0 +1,105 @@
+package wasm
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The limits on a module. All but MaxOperands are those of the web embedding.
+const (
+	MaxModuleSize    = 1 << 30
+	MaxBodySize      = 7_654_321
+	MaxTypes         = 1_000_000
+	MaxFuncs         = 1_000_000
+	MaxImports       = 1_000_000
+	MaxExports       = 1_000_000
+	MaxGlobals       = 1_000_000
+	MaxTags          = 1_000_000
+	MaxDatas         = 100_000
+	MaxElems         = 10_000_000 // segments in a module, and elements in a segment
+	MaxTables        = 100_000
+	MaxMemories      = 100
+	MaxParams        = 1_000
+	MaxResults       = 1_000
+	MaxLocals        = 50_000 // parameters included
+	MaxFields        = 10_000
+	MaxArrayNewFixed = 10_000
+	MaxSubtypeDepth  = 63
+
+	// MaxOperands bounds the operands and open blocks that a function holds at
+	// once. Only instructions with many results can reach it within MaxBodySize.
+	MaxOperands = MaxBodySize
+)
+
+// ErrorKind says why a module is refused.
+type ErrorKind uint8
+
+// The reasons to refuse a module.
+const (
+	Malformed ErrorKind = iota + 1 // not in the binary format
+	Invalid                        // breaks a validation rule
+	OverLimit                      // beyond one of the Max constants
+)
+
+func (k ErrorKind) String() string {
+	switch k {
+	case Malformed:
+		return "malformed"
+	case Invalid:
+		return "invalid"
+	default:
+		return "oversized"
+	}
+}
+
+// Error is a defect in a module.
+type Error struct {
+	Kind    ErrorKind
+	Offset  uint32 // in the module's bytes
+	Message string // what was expected and what was found
+
+	InFunc   bool // the defect is in the body of function Func
+	Func     uint32
+	FuncName string // empty if the module does not name it
+}
+
+func (e *Error) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s module: at offset %#x", e.Kind, e.Offset)
+	if e.InFunc {
+		fmt.Fprintf(&b, " in function %d", e.Func)
+		if e.FuncName != "" {
+			fmt.Fprintf(&b, " %q", e.FuncName)
+		}
+	}
+	b.WriteString(": ")
+	b.WriteString(e.Message)
+	return b.String()
+}
+
+// failure is the panic that carries an Error to the package's boundary.
+type failure struct{ err *Error }
+
+func fail(kind ErrorKind, offset int, format string, args ...any) {
+	panic(failure{&Error{Kind: kind, Offset: uint32(offset), Message: fmt.Sprintf(format, args...)}})
+}
+
+// recovered returns the Error in the result of recover, or nil if there was no
+// panic. Any other panic continues.
+func recovered(v any) *Error {
+	if v == nil {
+		return nil
+	}
+	f, ok := v.(failure)
+	if !ok {
+		panic(v)
+	}
+	return f.err
+}
+
+// catch, when deferred, stores a failure in *err.
+func catch(err *error) {
+	if e := recovered(recover()); e != nil {
+		*err = e
+	}
+}

@@ -1,0 +1,196 @@
+package wasm
+
+// SkipDead validates instructions up to, but not including, the else or end
+// that closes the current frame.
+func (r *Reader) SkipDead() {
+	depth := r.Depth()
+	for {
+		op := r.Next()
+		if (op == End || op == Else) && r.Depth() == depth {
+			r.pos = r.at
+			return
+		}
+		r.Skip(op)
+	}
+}
+
+// SkipRest validates what remains of the body.
+func (r *Reader) SkipRest() {
+	for r.Depth() > 0 {
+		r.Skip(r.Next())
+	}
+}
+
+// Skip validates the instruction whose opcode Next just returned.
+func (r *Reader) Skip(op Op) {
+	switch op.Class() {
+	case ClassUnreachable:
+		r.Unreachable()
+	case ClassBlock:
+		r.Block()
+	case ClassLoop:
+		r.Loop()
+	case ClassIf:
+		r.If()
+	case ClassElse:
+		r.Else()
+	case ClassEnd:
+		r.End()
+	case ClassBr:
+		r.Br()
+	case ClassBrIf:
+		r.BrIf()
+	case ClassBrTable:
+		r.BrTable()
+	case ClassReturn:
+		r.Return()
+	case ClassCall:
+		r.Call()
+	case ClassCallIndirect:
+		r.CallIndirect()
+	case ClassDrop:
+		r.Drop()
+	case ClassSelect:
+		r.Select()
+	case ClassSelectTyped:
+		r.SelectTyped()
+	case ClassLocalGet:
+		r.LocalGet()
+	case ClassLocalSet:
+		r.LocalSet()
+	case ClassLocalTee:
+		r.LocalTee()
+	case ClassGlobalGet:
+		r.GlobalGet()
+	case ClassGlobalSet:
+		r.GlobalSet()
+	case ClassI32Const:
+		r.I32Const()
+	case ClassI64Const:
+		r.I64Const()
+	case ClassF32Const:
+		r.F32Const()
+	case ClassF64Const:
+		r.F64Const()
+	case ClassV128Const:
+		r.V128Const()
+	case ClassUnary, ClassEqz:
+		r.Unary(op)
+	case ClassBinary, ClassCompare:
+		r.Binary(op)
+	case ClassTernary:
+		r.Ternary(op)
+	case ClassLoad:
+		r.Load(op)
+	case ClassStore:
+		r.Store(op)
+	case ClassLoadLane:
+		r.LoadLane(op)
+	case ClassStoreLane:
+		r.StoreLane(op)
+	case ClassExtractLane:
+		r.ExtractLane(op)
+	case ClassReplaceLane:
+		r.ReplaceLane(op)
+	case ClassShuffle:
+		r.Shuffle()
+	case ClassMemorySize:
+		r.MemorySize()
+	case ClassMemoryGrow:
+		r.MemoryGrow()
+	case ClassMemoryFill:
+		r.MemoryFill()
+	case ClassMemoryCopy:
+		r.MemoryCopy()
+	case ClassMemoryInit:
+		r.MemoryInit()
+	case ClassDataDrop:
+		r.DataDrop()
+	case ClassTableGet:
+		r.TableGet()
+	case ClassTableSet:
+		r.TableSet()
+	case ClassTableSize:
+		r.TableSize()
+	case ClassTableGrow:
+		r.TableGrow()
+	case ClassTableFill:
+		r.TableFill()
+	case ClassTableCopy:
+		r.TableCopy()
+	case ClassTableInit:
+		r.TableInit()
+	case ClassElemDrop:
+		r.ElemDrop()
+	case ClassRefNull:
+		r.RefNull()
+	case ClassRefIsNull:
+		r.RefIsNull()
+	case ClassRefFunc:
+		r.RefFunc()
+	case ClassReturnCall:
+		r.ReturnCall()
+	case ClassReturnCallIndirect:
+		r.ReturnCallIndirect()
+	case ClassCallRef:
+		r.CallRef()
+	case ClassReturnCallRef:
+		r.ReturnCallRef()
+	case ClassThrow:
+		r.Throw()
+	case ClassThrowRef:
+		r.ThrowRef()
+	case ClassTryTable:
+		r.TryTable()
+	case ClassRefAsNonNull:
+		r.RefAsNonNull()
+	case ClassBrOnNull:
+		r.BrOnNull()
+	case ClassBrOnNonNull:
+		r.BrOnNonNull()
+	case ClassRefEq:
+		r.RefEq()
+	case ClassRefTest:
+		r.RefTest(op)
+	case ClassRefCast:
+		r.RefCast(op)
+	case ClassBrOnCast:
+		r.BrOnCast(op)
+	case ClassConvertRef:
+		r.ConvertRef(op)
+	case ClassRefI31:
+		r.RefI31()
+	case ClassI31Get:
+		r.I31Get()
+	case ClassStructNew:
+		r.StructNew(op)
+	case ClassStructGet:
+		r.StructGet(op)
+	case ClassStructSet:
+		r.StructSet()
+	case ClassArrayNew:
+		r.ArrayNew(op)
+	case ClassArrayNewFixed:
+		r.ArrayNewFixed()
+	case ClassArrayNewSegment:
+		r.ArrayNewSegment(op)
+	case ClassArrayGet:
+		r.ArrayGet(op)
+	case ClassArraySet:
+		r.ArraySet()
+	case ClassArrayLen:
+		r.ArrayLen()
+	case ClassArrayFill:
+		r.ArrayFill()
+	case ClassArrayCopy:
+		r.ArrayCopy()
+	case ClassArrayInit:
+		r.ArrayInit(op)
+	case ClassAtomic:
+		r.Atomic(op)
+	case ClassAtomicFence:
+		r.AtomicFence()
+	case ClassWide:
+		r.Wide(op)
+	}
+}

@@ -1,0 +1,187 @@
+package wasm
+
+// Drop reads a drop.
+func (r *Reader) Drop() { r.popAny() }
+
+// Select reads a select without a type.
+func (r *Reader) Select() {
+	r.pop(I32)
+	second, first := r.popAny(), r.popAny()
+	if first == unknown {
+		first = second
+	}
+	if first.IsRef() {
+		r.mismatch("a number or vector", first.String())
+	}
+	r.checkOperand(second, first)
+	r.push(first)
+}
+
+// SelectTyped reads a select with a type, and returns the type.
+func (r *Reader) SelectTyped() ValType {
+	if n := r.length(); n != 1 {
+		r.invalid("invalid result arity of select: expected 1, found %d", n)
+	}
+	t := r.checkType(r.valType())
+	r.pop3(t, t, I32)
+	r.push(t)
+	return t
+}
+
+// LocalGet reads a local.get and returns the local.
+func (r *Reader) LocalGet() uint32 {
+	i := r.u32()
+	if uint(i) < uint(len(r.alwaysSet)) {
+		r.push(r.alwaysSet[i])
+		return i
+	}
+	r.checkIndex(i, len(r.Locals), "local")
+	if r.unset[i] {
+		r.invalid("uninitialized local %d of type %s", i, r.Locals[i])
+	}
+	r.push(r.Locals[i])
+	return i
+}
+
+// LocalSet reads a local.set and returns the local.
+func (r *Reader) LocalSet() uint32 {
+	i := r.u32()
+	if n := len(r.stack) - 1; uint(i) < uint(len(r.alwaysSet)) && r.stack[n] == r.alwaysSet[i] {
+		r.stack = r.stack[:n]
+	} else {
+		r.setLocal(i)
+	}
+	return i
+}
+
+// LocalTee reads a local.tee and returns the local.
+func (r *Reader) LocalTee() uint32 {
+	i := r.u32()
+	if uint(i) >= uint(len(r.alwaysSet)) || r.stack[len(r.stack)-1] != r.alwaysSet[i] {
+		r.setLocal(i)
+		r.push(r.Locals[i])
+	}
+	return i
+}
+
+func (r *Reader) setLocal(i uint32) {
+	r.checkIndex(i, len(r.Locals), "local")
+	r.pop(r.Locals[i])
+	if int(i) >= len(r.alwaysSet) && r.unset[i] {
+		r.unset[i] = false
+		r.newlySet = append(r.newlySet, i)
+	}
+}
+
+// GlobalGet reads a global.get and returns the global.
+func (r *Reader) GlobalGet() uint32 {
+	i := r.u32()
+	r.checkIndex(i, len(r.m.Globals), "global")
+	r.push(r.m.Globals[i].Type)
+	return i
+}
+
+// GlobalSet reads a global.set and returns the global.
+func (r *Reader) GlobalSet() uint32 {
+	i := r.u32()
+	r.checkIndex(i, len(r.m.Globals), "global")
+	g := &r.m.Globals[i]
+	if !g.Mutable {
+		r.invalid("immutable global %d cannot be set", i)
+	}
+	r.pop(g.Type)
+	return i
+}
+
+// I32Const reads an i32.const.
+func (r *Reader) I32Const() int32 {
+	r.push(I32)
+	if p := r.pos; uint(p) < uint(len(r.b)) && r.b[p] < 0x80 {
+		r.pos++
+		return int32(signExtend(uint64(r.b[p]), 7))
+	}
+	return r.s32()
+}
+
+// I64Const reads an i64.const.
+func (r *Reader) I64Const() int64 {
+	r.push(I64)
+	return r.s64()
+}
+
+// F32Const reads an f32.const and returns its bits.
+func (r *Reader) F32Const() uint32 {
+	r.push(F32)
+	return r.f32()
+}
+
+// F64Const reads an f64.const and returns its bits.
+func (r *Reader) F64Const() uint64 {
+	r.push(F64)
+	return r.f64()
+}
+
+// V128Const reads a v128.const.
+func (r *Reader) V128Const() [16]byte {
+	r.push(V128)
+	return r.v128()
+}
+
+// Unary reads an instruction of ClassUnary or ClassEqz.
+func (r *Reader) Unary(op Op) {
+	info := op.Info()
+	if top := &r.stack[len(r.stack)-1]; *top == ValType(info.In[0]) {
+		*top = ValType(info.Out)
+		return
+	}
+	r.numeric(op)
+}
+
+// Binary reads an instruction of ClassBinary or ClassCompare.
+func (r *Reader) Binary(op Op) {
+	info := op.Info()
+	if s, n := r.stack, len(r.stack)-1; s[n] == ValType(info.In[1]) && s[n-1] == ValType(info.In[0]) {
+		s[n-1] = ValType(info.Out)
+		r.stack = r.stack[:n]
+		return
+	}
+	r.numeric(op)
+}
+
+// Ternary reads an instruction of ClassTernary.
+func (r *Reader) Ternary(op Op) { r.numeric(op) }
+
+// Wide reads an instruction of wide arithmetic.
+func (r *Reader) Wide(op Op) {
+	r.numeric(op)
+	r.push(ValType(op.Info().Out2))
+}
+
+func (r *Reader) numeric(op Op) { r.apply(op.Info(), ValType(op.Info().In[0])) }
+
+// ExtractLane reads an instruction of ClassExtractLane and returns the lane.
+func (r *Reader) ExtractLane(op Op) uint8 {
+	lane := r.checkLane(r.byte(), op.Info().Lanes)
+	r.numeric(op)
+	return lane
+}
+
+// ReplaceLane reads an instruction of ClassReplaceLane and returns the lane.
+func (r *Reader) ReplaceLane(op Op) uint8 { return r.ExtractLane(op) }
+
+// Shuffle reads an i8x16.shuffle and returns the lanes.
+func (r *Reader) Shuffle() [16]byte {
+	lanes := r.v128()
+	for _, lane := range lanes {
+		r.checkLane(lane, 32)
+	}
+	r.Binary(I8x16Shuffle)
+	return lanes
+}
+
+func (r *Reader) checkLane(lane, lanes uint8) uint8 {
+	if lane >= lanes {
+		r.invalid("invalid lane index in %s: expected less than %d, found %d", r.current(), lanes, lane)
+	}
+	return lane
+}

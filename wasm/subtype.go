@@ -1,0 +1,125 @@
+package wasm
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// typeSpace is a list of types that refer to each other by index: a module's
+// types, or a TypeRegistry's.
+type typeSpace []SubType
+
+// IsSubtype reports whether every value of type a has type b.
+func (m *Module) IsSubtype(a, b ValType) bool { return typeSpace(m.Types).isSubtype(a, b) }
+
+// Top returns the top of h's hierarchy: HeapAny, HeapFunc, HeapExtern or HeapExn.
+func (m *Module) Top(h HeapType) HeapType { return typeSpace(m.Types).top(h) }
+
+func (s typeSpace) top(h HeapType) HeapType {
+	if h.IsIndex() {
+		h = s[h].Form
+	}
+	return abstractHeaps[h-HeapExn].top
+}
+
+func (s typeSpace) isSubtype(a, b ValType) bool {
+	if a == b {
+		return true
+	}
+	return a.IsRef() && b.IsRef() && (b.Nullable() || !a.Nullable()) && s.isHeapSubtype(a.Heap(), b.Heap())
+}
+
+func (s typeSpace) isHeapSubtype(a, b HeapType) bool {
+	switch {
+	case a == heapBottom:
+		return true
+	case a >= HeapNone:
+		return s.top(a) == s.top(b)
+	case a.IsIndex() && b.IsIndex():
+		sub, super := &s[a], &s[b]
+		for sub.Depth > super.Depth {
+			sub = &s[sub.Super]
+		}
+		return sub.id == super.id
+	case a.IsIndex():
+		a = s[a].Form
+	}
+	for a != b {
+		if a = abstractHeaps[a-HeapExn].parent; a == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (s typeSpace) areSubtypes(a, b []ValType) bool { return slices.EqualFunc(a, b, s.isSubtype) }
+
+// extends reports whether sub has the structure to be a subtype of super.
+func (s typeSpace) extends(sub, super *SubType) bool {
+	return sub.Form == super.Form &&
+		s.areSubtypes(super.Func.Params, sub.Func.Params) &&
+		s.areSubtypes(sub.Func.Results, super.Func.Results) &&
+		len(sub.Fields) >= len(super.Fields) &&
+		slices.EqualFunc(sub.Fields[:len(super.Fields)], super.Fields, s.isSubfield)
+}
+
+func (s typeSpace) isSubfield(a, b Field) bool {
+	return a.Mutable == b.Mutable && s.isSubtype(a.Type, b.Type) && (!a.Mutable || s.isSubtype(b.Type, a.Type))
+}
+
+// groupKey spells out a recursion group so that equivalent groups, and only
+// they, read the same: its own types by position, earlier ones by id.
+type groupKey struct {
+	bytes []byte
+	id    func(typeIndex uint32) TypeID
+	start uint32
+}
+
+// of returns the key of group, which is valid until the next call.
+func (k *groupKey) of(group []SubType) []byte {
+	k.bytes, k.start = k.bytes[:0], group[0].GroupStart
+	for i := range group {
+		t := &group[i]
+		k.add(uint32(t.Form.Code()), t.Final)
+		k.add(0, t.Super != NoSuper)
+		if t.Super != NoSuper {
+			k.addIndex(t.Super)
+		}
+		for _, list := range [...][]ValType{t.Func.Params, t.Func.Results} {
+			k.add(uint32(len(list)), false)
+			for _, v := range list {
+				k.addType(v, false)
+			}
+		}
+		k.add(uint32(len(t.Fields)), false)
+		for _, f := range t.Fields {
+			k.addType(f.Type, f.Mutable)
+		}
+	}
+	return k.bytes
+}
+
+func (k *groupKey) add(n uint32, flag bool) {
+	x := uint64(n) << 1
+	if flag {
+		x |= 1
+	}
+	k.bytes = binary.AppendUvarint(k.bytes, x)
+}
+
+func (k *groupKey) addType(t ValType, mutable bool) {
+	if !t.indexed() {
+		k.add(uint32(t), mutable)
+		return
+	}
+	k.add(uint32(RefType(0, t.Nullable())), mutable)
+	k.addIndex(uint32(t.Heap()))
+}
+
+func (k *groupKey) addIndex(index uint32) {
+	if index >= k.start {
+		k.add(index-k.start, true)
+	} else {
+		k.add(uint32(k.id(index)), false)
+	}
+}
