@@ -1,0 +1,253 @@
+package text
+
+import (
+	"sync"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// code is the state of the expression being read. Nesting lives in frames, not
+// in Go's stack. A folded instruction is encoded where it is written and waits
+// in pending until its operands are out, so each byte moves once.
+type code struct {
+	frames  []frame
+	pending []byte
+
+	labels      []label
+	labelDepths map[string]int // of the innermost block with each name, from 1
+
+	body        []byte // scratch for a function body or data segment
+	namedLocals vector
+}
+
+// A frame is an instruction that has begun and not ended.
+type frame struct {
+	kind    frameKind
+	start   int    // in the source
+	pending int    // where its encoding starts in code.pending, while it waits
+	label   string // of a folded if, whose condition lies outside the label's scope
+}
+
+type frameKind uint8
+
+const (
+	inNothing   frameKind = iota
+	inBlock               // until "end"
+	inIf                  // until "else" or "end"
+	inFolded              // a folded block, until ")"
+	inOperands            // of a folded instruction, until ")"
+	inCondition           // of a folded if, until "(then"
+	inThen                // until ")", then "(else" or ")"
+	inElse                // until "))"
+)
+
+type label struct {
+	name     string
+	shadowed int // the entry of labelDepths that it hides
+}
+
+// opsByName holds the first opcode of each name. Where two share one, the
+// immediates decide.
+var opsByName = sync.OnceValue(func() map[string]wasm.Op {
+	ops := make(map[string]wasm.Op, wasm.NumOps)
+	for op := range wasm.Op(wasm.NumOps) {
+		if _, taken := ops[op.Info().Name]; op.Valid() && !taken {
+			ops[op.Info().Name] = op
+		}
+	}
+	return ops
+})
+
+func appendOp(out []byte, op wasm.Op) []byte {
+	prefix, code := op.Encoding()
+	if prefix == 0 {
+		return append(out, byte(code))
+	}
+	return appendU32(append(out, prefix), code)
+}
+
+// expression reads instructions up to the ")" of the enclosing list.
+func (p *parser) expression(out []byte) []byte {
+	for len(p.frames) > 0 || !p.atClose() {
+		out = p.step(out)
+	}
+	return appendOp(out, wasm.End)
+}
+
+// wrappedExpression reads "(keyword instruction...)" or one folded instruction.
+func (p *parser) wrappedExpression(out []byte, keyword string) []byte {
+	if p.acceptOpen(keyword) {
+		out = p.expression(out)
+		p.close()
+		return out
+	}
+	if p.tok.kind != tokenOpen {
+		p.unexpected(`"(` + keyword + `" or a folded instruction`)
+	}
+	for out = p.step(out); len(p.frames) > 0; {
+		out = p.step(out)
+	}
+	return appendOp(out, wasm.End)
+}
+
+// step reads one instruction, or one boundary of a folded instruction.
+func (p *parser) step(out []byte) []byte {
+	top := &frame{}
+	if n := len(p.frames); n > 0 {
+		top = &p.frames[n-1]
+	}
+	switch {
+	case top.kind == inCondition && p.acceptOpen("then"):
+		top.kind = inThen
+		p.pushLabel(top.label)
+		return p.release(out, top)
+	case p.tok.kind == tokenOpen:
+		return p.openFolded(out)
+	case top.kind == inCondition:
+		p.unexpected(`"(then" or a folded instruction`)
+	case p.atClose():
+		return p.closeFolded(out, top)
+	case top.kind == inOperands:
+		p.unexpected(`")" or a folded instruction`)
+	case p.tok.kind != tokenWord:
+		p.unexpected(`an instruction or ")"`)
+	}
+	return p.plain(out, top)
+}
+
+// opcode looks up the current token without consuming it.
+func (p *parser) opcode() wasm.Op {
+	op, ok := opsByName()[p.tok.text]
+	if ok {
+		return op
+	}
+	switch p.tok.text {
+	case "type", "param", "result", "local", "import", "export", "then":
+		p.fail("unexpected token %s: it is out of place or out of order", excerpt(p.tok.text))
+	}
+	p.fail("unknown operator %s", excerpt(p.tok.text))
+	return op
+}
+
+func opensBlock(op wasm.Op) bool {
+	imm := op.Info().Imm
+	return imm == wasm.ImmBlockType || imm == wasm.ImmTryTable
+}
+
+func (p *parser) plain(out []byte, top *frame) []byte {
+	op, start := p.opcode(), p.tok.start
+	if op == wasm.Else && top.kind != inIf || op == wasm.End && top.kind != inIf && top.kind != inBlock {
+		p.fail("unexpected token %s: it belongs to no open block", excerpt(p.tok.text))
+	}
+	p.next()
+	switch {
+	case op == wasm.Else:
+		p.repeatedLabel()
+		top.kind = inBlock
+	case op == wasm.End:
+		p.repeatedLabel()
+		return p.endBlock(out)
+	case opensBlock(op):
+		kind := inBlock
+		if op == wasm.If {
+			kind = inIf
+		}
+		return p.beginBlock(out, op, frame{kind: kind, start: start})
+	}
+	return p.instruction(out, op)
+}
+
+func (p *parser) openFolded(out []byte) []byte {
+	op := p.opcode()
+	if op == wasm.Else || op == wasm.End {
+		p.unexpected("an instruction")
+	}
+	f := frame{kind: inOperands, start: p.tok.start, pending: len(p.pending)}
+	p.next()
+	if op == wasm.If {
+		f.kind, f.label = inCondition, p.acceptID().text
+	} else if opensBlock(op) {
+		f.kind = inFolded
+		return p.beginBlock(out, op, f)
+	}
+	p.pending = p.instruction(p.pending, op)
+	p.frames = append(p.frames, f)
+	return out
+}
+
+func (p *parser) closeFolded(out []byte, top *frame) []byte {
+	if top.kind == inBlock || top.kind == inIf {
+		failAt(top.start, `unclosed block: no "end" matches it`)
+	}
+	p.next()
+	switch {
+	case top.kind == inOperands:
+		p.frames = p.frames[:len(p.frames)-1]
+		return p.release(out, top)
+	case top.kind == inThen && p.acceptOpen("else"):
+		top.kind = inElse
+		return appendOp(out, wasm.Else)
+	case top.kind != inFolded:
+		p.close()
+	}
+	return p.endBlock(out)
+}
+
+// release moves the instruction of f from pending to out.
+func (p *parser) release(out []byte, f *frame) []byte {
+	out = append(out, p.pending[f.pending:]...)
+	p.pending = p.pending[:f.pending]
+	return out
+}
+
+func (p *parser) beginBlock(out []byte, op wasm.Op, f frame) []byte {
+	name := p.acceptID().text
+	out = p.instruction(out, op)
+	p.pushLabel(name) // only now: catch clauses lie outside its scope
+	p.frames = append(p.frames, f)
+	return out
+}
+
+func (p *parser) endBlock(out []byte) []byte {
+	if l := p.labels[len(p.labels)-1]; l.shadowed > 0 {
+		p.labelDepths[l.name] = l.shadowed
+	} else if l.name != "" {
+		delete(p.labelDepths, l.name)
+	}
+	p.labels = p.labels[:len(p.labels)-1]
+	p.frames = p.frames[:len(p.frames)-1]
+	return appendOp(out, wasm.End)
+}
+
+func (p *parser) pushLabel(name string) {
+	p.labels = append(p.labels, label{name, p.labelDepths[name]})
+	if name == "" {
+		return
+	}
+	if p.labelDepths == nil {
+		p.labelDepths = map[string]int{}
+	}
+	p.labelDepths[name] = len(p.labels)
+}
+
+// repeatedLabel reads the identifier that may follow "else" or "end".
+func (p *parser) repeatedLabel() {
+	if id := p.acceptID(); id.text != "" && id.text != p.labels[len(p.labels)-1].name {
+		failAt(id.start, "mismatching label %s", excerpt("$"+id.text))
+	}
+}
+
+func (p *parser) label(out []byte) []byte {
+	if p.atUnsigned() {
+		return appendU32(out, p.u32())
+	}
+	if p.tok.kind != tokenID {
+		p.unexpected("a label")
+	}
+	depth, ok := p.labelDepths[p.tok.text]
+	if !ok {
+		p.fail("unknown label %s", excerpt("$"+p.tok.text))
+	}
+	p.next()
+	return appendU32(out, uint32(len(p.labels)-depth))
+}

@@ -1,0 +1,77 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+)
+
+// An Error is a fault in the text, with its place.
+type Error struct {
+	Line    int // from 1
+	Column  int // from 1, in characters
+	Message string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("%d:%d: %s", e.Line, e.Column, e.Message)
+}
+
+// A fault unwinds the parser from the first error to the enclosing try.
+type fault struct {
+	offset  int
+	message string
+}
+
+func failAt(offset int, format string, args ...any) {
+	panic(fault{offset, fmt.Sprintf(format, args...)})
+}
+
+// try runs parse and returns its fault, if it has one, as an *Error.
+func try(where *locator, parse func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case fault:
+			line, column := where.locate(r.offset)
+			err = &Error{Line: line, Column: column, Message: r.message}
+		default:
+			panic(r)
+		}
+	}()
+	parse()
+	return nil
+}
+
+// A locator turns offsets into lines and columns. It resumes where it last
+// stopped, so any number of ascending queries read the source once.
+type locator struct {
+	src          string
+	offset       int
+	line, column int // from 0
+}
+
+func (l *locator) locate(offset int) (line, column int) {
+	if offset < l.offset {
+		*l = locator{src: l.src}
+	}
+	for ; l.offset < offset; l.offset++ {
+		switch c := l.src[l.offset]; {
+		case c == '\n', c == '\r' && byteAt(l.src, l.offset+1) != '\n':
+			l.line++
+			l.column = 0
+		case utf8.RuneStart(c):
+			l.column++
+		}
+	}
+	return l.line + 1, l.column + 1
+}
+
+// excerpt quotes source text for a message, which it keeps short and printable.
+func excerpt(s string) string {
+	const most = 48
+	if len(s) > most {
+		return strconv.Quote(s[:most]) + "..."
+	}
+	return strconv.Quote(s)
+}

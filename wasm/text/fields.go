@@ -1,0 +1,261 @@
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// defineFields is the last pass, over fields that declareFields has accepted.
+func (p *parser) defineFields(start lexer) {
+	for p.lexer = start; p.tok.kind == tokenOpen; {
+		switch p.tok.text {
+		case "type", "rec":
+			p.skipList()
+			continue
+		case "import":
+			p.importField()
+		case "export":
+			p.exportField()
+		case "start":
+			p.startField()
+		case "elem":
+			p.elemField()
+		case "data":
+			p.dataField()
+		default:
+			p.externField()
+		}
+		p.close()
+	}
+}
+
+// define reads the identifier of the next item of a space and returns its index.
+func (p *parser) define(s space) uint32 {
+	index := p.defined[s]
+	p.defined[s]++
+	if id := p.acceptID(); s == spaceFunc && id.text != "" {
+		p.funcNames.add(appendSized(appendU32(p.funcNames.data, index), id.text))
+	}
+	p.scopes[spaceLocal].reset()
+	p.namedLocals.reset()
+	return index
+}
+
+func (p *parser) importField() {
+	p.next()
+	module, name := p.name(), p.name()
+	s := p.openExtern()
+	p.importType(module, name, s, p.define(s))
+	p.close()
+}
+
+func (p *parser) importType(module, name string, s space, index uint32) {
+	imports := &p.sections[sectionImport]
+	out := append(appendSized(appendSized(imports.data, module), name), byte(s))
+	switch s {
+	case spaceFunc:
+		out = appendU32(out, p.typeUse(bindParamIDs))
+		p.recordLocalNames(index)
+	case spaceTable:
+		out = p.tableType(out, p.addressType())
+	case spaceMemory:
+		out = p.memoryType(out, p.addressType())
+	case spaceGlobal:
+		out = p.globalType(out)
+	case spaceTag:
+		out = p.tagType(out)
+	}
+	imports.add(out)
+}
+
+func (p *parser) exportField() {
+	p.next()
+	name := p.name()
+	s := p.openExtern()
+	p.addExport(name, s, p.index(s))
+	p.close()
+}
+
+func (p *parser) addExport(name string, s space, index uint32) {
+	exports := &p.sections[sectionExport]
+	exports.add(appendU32(append(appendSized(exports.data, name), byte(s)), index))
+}
+
+func (p *parser) startField() {
+	start := &p.sections[sectionStart]
+	if start.count > 0 {
+		p.fail("multiple start sections")
+	}
+	p.next()
+	start.add(appendU32(nil, p.index(spaceFunc)))
+}
+
+// externField reads a function, table, memory, global or tag.
+func (p *parser) externField() {
+	s := p.openExtern()
+	index := p.define(s)
+	for p.acceptOpen("export") {
+		p.addExport(p.name(), s, index)
+		p.close()
+	}
+	if p.acceptOpen("import") {
+		module, name := p.name(), p.name()
+		p.close()
+		p.importType(module, name, s, index)
+		return
+	}
+	switch s {
+	case spaceFunc:
+		p.function(index)
+	case spaceTable:
+		p.table(index)
+	case spaceMemory:
+		p.memory(index)
+	case spaceGlobal:
+		globals := &p.sections[sectionGlobal]
+		globals.add(p.expression(p.globalType(globals.data)))
+	case spaceTag:
+		tags := &p.sections[sectionTag]
+		tags.add(p.tagType(tags.data))
+	}
+}
+
+func (p *parser) function(index uint32) {
+	funcs, bodies := &p.sections[sectionFunc], &p.sections[sectionCode]
+	funcs.add(appendU32(funcs.data, p.typeUse(bindParamIDs)))
+	p.body = p.locals(p.body[:0])
+	p.recordLocalNames(index)
+	p.body = p.expression(p.body)
+	bodies.add(appendSized(bodies.data, p.body))
+	p.scopes[spaceLocal].reset()
+}
+
+// locals reads local declarations, and encodes each run of one type together.
+func (p *parser) locals(out []byte) []byte {
+	var runs vector
+	var runType, nextType []byte
+	var length uint32
+	endRun := func() {
+		if length > 0 {
+			runs.add(append(appendU32(runs.data, length), runType...))
+		}
+	}
+	p.declarations("local", true, func(id token) {
+		p.bindLocal(id)
+		if nextType = p.valType(nextType[:0]); !bytes.Equal(nextType, runType) {
+			endRun()
+			runType, nextType, length = nextType, runType, 0
+		}
+		length++
+	})
+	endRun()
+	return runs.appendTo(out)
+}
+
+func (p *parser) bindLocal(id token) {
+	if id.text != "" {
+		p.namedLocals.add(appendSized(appendU32(p.namedLocals.data, p.scopes[spaceLocal].count), id.text))
+	}
+	p.bind(spaceLocal, id)
+}
+
+func (p *parser) recordLocalNames(funcIndex uint32) {
+	if p.namedLocals.count > 0 {
+		p.localNames.add(p.namedLocals.appendTo(appendU32(p.localNames.data, funcIndex)))
+	}
+}
+
+func (p *parser) globalType(out []byte) []byte { return p.mutable(out, (*parser).valType) }
+
+func (p *parser) tagType(out []byte) []byte {
+	const exception = 0
+	return appendU32(append(out, exception), p.typeUse(ignoreParamIDs))
+}
+
+// addressType reads an optional i32 or i64, and reports whether it is i64.
+func (p *parser) addressType() (is64 bool) {
+	return !p.acceptWord("i32") && p.acceptWord("i64")
+}
+
+func (p *parser) limits(is64 bool) wasm.Limits {
+	limits := wasm.Limits{Min: p.u64(), Is64: is64}
+	if limits.HasMax = p.atUnsigned(); limits.HasMax {
+		limits.Max = p.u64()
+	}
+	return limits
+}
+
+func exactLimits(size uint64, is64 bool) wasm.Limits {
+	return wasm.Limits{Min: size, Max: size, HasMax: true, Is64: is64}
+}
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func appendLimits(out []byte, l wasm.Limits) []byte {
+	out = append(out, flagIf(l.HasMax, 1)|flagIf(l.Shared, 2)|flagIf(l.Is64, 4))
+	out = binary.AppendUvarint(out, l.Min)
+	if l.HasMax {
+		out = binary.AppendUvarint(out, l.Max)
+	}
+	return out
+}
+
+func (p *parser) tableType(out []byte, is64 bool) []byte {
+	limits := p.limits(is64)
+	return appendLimits(p.refType().appendTo(out), limits)
+}
+
+func (p *parser) memoryType(out []byte, is64 bool) []byte {
+	limits := p.limits(is64)
+	limits.Shared = p.acceptWord("shared")
+	return appendLimits(out, limits)
+}
+
+func (p *parser) table(index uint32) {
+	tables := &p.sections[sectionTable]
+	is64 := p.addressType()
+	if !p.atRefType() {
+		table := p.tableType(nil, is64)
+		if !p.atClose() {
+			const withInitializer = "\x40\x00"
+			table = p.expression(append([]byte(withInitializer), table...))
+		}
+		tables.add(append(tables.data, table...))
+		return
+	}
+	segment := elemSegment{placement: placeAtZero(index, is64), elem: p.refType()}
+	p.open("elem")
+	switch {
+	case !p.atIndex():
+		p.elemExpressions(&segment)
+	case segment.elem.isFuncRef():
+		p.elemFuncs(&segment)
+	default:
+		for p.atIndex() {
+			item := appendU32(appendOp(segment.items.data, wasm.RefFunc), p.index(spaceFunc))
+			segment.items.add(appendOp(item, wasm.End))
+		}
+	}
+	p.close()
+	tables.add(appendLimits(segment.elem.appendTo(tables.data), exactLimits(uint64(segment.items.count), is64)))
+	p.addElem(&segment)
+}
+
+func (p *parser) memory(index uint32) {
+	memories := &p.sections[sectionMemory]
+	is64 := p.addressType()
+	if !p.acceptOpen("data") {
+		memories.add(p.memoryType(memories.data, is64))
+		return
+	}
+	size := p.dataStrings(placeAtZero(index, is64))
+	p.close()
+	memories.add(appendLimits(memories.data, exactLimits((uint64(size)+wasm.PageSize-1)/wasm.PageSize, is64)))
+}

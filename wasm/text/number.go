@@ -1,0 +1,236 @@
+package text
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+)
+
+// The two ways in which a literal can be wrong.
+var (
+	errSyntax = strconv.ErrSyntax
+	errRange  = strconv.ErrRange
+)
+
+type numberClass byte
+
+const (
+	unsigned numberClass = 'u'
+	integer  numberClass = 'i' // signed or unsigned, as the literal likes
+	float    numberClass = 'f'
+)
+
+// A numberFormat is a kind of literal, such as u8, i32 or f64.
+type numberFormat struct {
+	class numberClass
+	width int // in bits
+}
+
+func (f numberFormat) String() string {
+	return "a number of type " + string(f.class) + strconv.Itoa(f.width)
+}
+
+// parse returns the bits of a literal, zero-extended.
+func (f numberFormat) parse(s string) (uint64, error) {
+	var sign byte
+	if c := byteAt(s, 0); f.class != unsigned && (c == '+' || c == '-') {
+		sign, s = c, s[1:]
+	}
+	signBit := uint64(1) << (f.width - 1)
+	if f.class == float {
+		v, err := parseFloat(s, f.width)
+		if sign == '-' {
+			v |= signBit
+		}
+		return v, err
+	}
+	v, err := parseDigits(cutBase(s))
+	mask := signBit<<1 - 1
+	switch {
+	case err != nil:
+		return 0, err
+	case v > mask, sign == '+' && v >= signBit, sign == '-' && v > signBit:
+		return 0, errRange
+	case sign == '-':
+		return -v & mask, nil
+	}
+	return v, nil
+}
+
+// A Shape is the lane layout of a vector literal.
+type Shape uint8
+
+// The shapes.
+const (
+	I8x16 Shape = iota
+	I16x8
+	I32x4
+	I64x2
+	F32x4
+	F64x2
+)
+
+var shapes = [...]struct {
+	name string
+	lane numberFormat
+}{
+	I8x16: {"i8x16", numberFormat{integer, 8}},
+	I16x8: {"i16x8", numberFormat{integer, 16}},
+	I32x4: {"i32x4", numberFormat{integer, 32}},
+	I64x2: {"i64x2", numberFormat{integer, 64}},
+	F32x4: {"f32x4", numberFormat{float, 32}},
+	F64x2: {"f64x2", numberFormat{float, 64}},
+}
+
+func (s Shape) String() string { return shapes[s].name }
+
+// LaneBits returns the width of one lane.
+func (s Shape) LaneBits() int { return shapes[s].lane.width }
+
+// Lanes returns the number of lanes.
+func (s Shape) Lanes() int { return 128 / s.LaneBits() }
+
+// digitValue returns 16 for what is not a hexadecimal digit.
+func digitValue(c byte) uint64 {
+	switch {
+	case '0' <= c && c <= '9':
+		return uint64(c - '0')
+	case 'a' <= c|0x20 && c|0x20 <= 'f':
+		return uint64(c|0x20-'a') + 10
+	}
+	return 16
+}
+
+func cutBase(s string) (digits string, base uint64) {
+	if digits, ok := strings.CutPrefix(s, "0x"); ok {
+		return digits, 16
+	}
+	return s, 10
+}
+
+// digitsEnd skips digits, and single underscores between them.
+func digitsEnd(s string, i int, base uint64) int {
+	for digitValue(byteAt(s, i)) < base {
+		i++
+		if byteAt(s, i) == '_' && digitValue(byteAt(s, i+1)) < base {
+			i++
+		}
+	}
+	return i
+}
+
+func parseDigits(s string, base uint64) (uint64, error) {
+	if s == "" || digitsEnd(s, 0, base) != len(s) {
+		return 0, errSyntax
+	}
+	var v uint64
+	for i := range len(s) {
+		if s[i] == '_' {
+			continue
+		}
+		high, low := bits.Mul64(v, base)
+		sum, carry := bits.Add64(low, digitValue(s[i]), 0)
+		if high|carry != 0 {
+			return 0, errRange
+		}
+		v = sum
+	}
+	return v, nil
+}
+
+// floatMasks returns the bits of infinity and of the canonical NaN's payload.
+func floatMasks(width int) (infinity, quiet uint64) {
+	if width == 32 {
+		return 0xff << 23, 1 << 22
+	}
+	return 0x7ff << 52, 1 << 51
+}
+
+// parseFloat parses a literal without its sign, rounding once, to nearest even.
+func parseFloat(s string, width int) (uint64, error) {
+	infinity, quiet := floatMasks(width)
+	if digits, ok := strings.CutPrefix(s, "nan:0x"); ok {
+		payload, err := parseDigits(digits, 16)
+		if err == nil && (payload == 0 || payload >= quiet<<1) {
+			err = errRange
+		}
+		return infinity | payload, err
+	}
+	switch s {
+	case "inf":
+		return infinity, nil
+	case "nan":
+		return infinity | quiet, nil
+	}
+	literal, ok := goFloatLiteral(s)
+	if !ok {
+		return 0, errSyntax
+	}
+	v, err := strconv.ParseFloat(literal, width)
+	switch {
+	case err != nil:
+		return 0, errRange
+	case width == 32:
+		return uint64(math.Float32bits(float32(v))), nil
+	}
+	return math.Float64bits(v), nil
+}
+
+// goFloatLiteral checks the syntax of a finite literal and respells it for
+// strconv, whose syntax is looser except that hexadecimal needs an exponent.
+func goFloatLiteral(s string) (literal string, ok bool) {
+	digits, base := cutBase(s)
+	marker := byte('e')
+	if base == 16 {
+		marker = 'p'
+	}
+	i := digitsEnd(digits, 0, base)
+	if i == 0 {
+		return "", false
+	}
+	if byteAt(digits, i) == '.' {
+		i = digitsEnd(digits, i+1, base)
+	}
+	if byteAt(digits, i)|0x20 == marker {
+		i++
+		if c := byteAt(digits, i); c == '+' || c == '-' {
+			i++
+		}
+		exponent := i
+		if i = digitsEnd(digits, i, 10); i == exponent {
+			return "", false
+		}
+	} else if base == 16 {
+		s += "p0"
+	}
+	return strings.ReplaceAll(s, "_", ""), i == len(digits)
+}
+
+// appendLiteral writes a literal that parses back to exactly these bits.
+func (f numberFormat) appendLiteral(out []byte, v uint64) []byte {
+	if f.class == float {
+		return appendFloat(out, v, f.width)
+	}
+	spare := 64 - f.width
+	return strconv.AppendInt(out, int64(v<<spare)>>spare, 10)
+}
+
+func appendFloat(out []byte, v uint64, width int) []byte {
+	if signBit := uint64(1) << (width - 1); v&signBit != 0 {
+		out = append(out, '-')
+		v &^= signBit
+	}
+	infinity, quiet := floatMasks(width)
+	switch {
+	case v == infinity:
+		return append(out, "inf"...)
+	case v == infinity|quiet:
+		return append(out, "nan"...)
+	case v > infinity:
+		return strconv.AppendUint(append(out, "nan:0x"...), v&^infinity, 16)
+	case width == 32:
+		return strconv.AppendFloat(out, float64(math.Float32frombits(uint32(v))), 'g', -1, 32)
+	}
+	return strconv.AppendFloat(out, math.Float64frombits(v), 'g', -1, 64)
+}

@@ -1,0 +1,121 @@
+package text
+
+import "github.com/wasmjit/wasmjit/wasm"
+
+// The flags that begin a segment in the binary format.
+const (
+	segmentInactive    = 1
+	segmentExplicit    = 2 // names its table or memory; if inactive, declarative
+	segmentExpressions = 4
+)
+
+// A placement says where a segment goes. An inactive one has no offset.
+type placement struct {
+	target uint32 // the table or memory
+	offset []byte
+}
+
+func placeAtZero(target uint32, is64 bool) placement {
+	op := wasm.I32Const
+	if is64 {
+		op = wasm.I64Const
+	}
+	return placement{target, appendOp(append(appendOp(nil, op), 0), wasm.End)}
+}
+
+// placement reads the table or memory and the offset of a segment, if it has them.
+func (p *parser) placement(s space) placement {
+	var place placement
+	switch {
+	case p.acceptOpen(spaceNames[s]):
+		place.target = p.index(s)
+		p.close()
+	case p.atUnsigned(): // the spelling of WebAssembly 1.0
+		place.target = p.u32()
+	case p.tok.kind != tokenOpen || p.atOpen("ref"):
+		return place
+	}
+	place.offset = p.wrappedExpression(nil, "offset")
+	return place
+}
+
+func (place placement) appendTo(out []byte, flags byte) []byte {
+	out = append(out, flags)
+	if flags&(segmentInactive|segmentExplicit) == segmentExplicit {
+		out = appendU32(out, place.target)
+	}
+	return append(out, place.offset...)
+}
+
+func (place placement) flags() byte {
+	return flagIf(place.offset == nil, segmentInactive) | flagIf(place.target != 0, segmentExplicit)
+}
+
+type elemSegment struct {
+	placement
+	declarative bool
+	funcs       bool    // the items are function indices rather than expressions
+	elem        refType // the type of the expressions
+	items       vector
+}
+
+func (p *parser) elemField() {
+	p.next()
+	p.acceptID()
+	segment := elemSegment{declarative: p.acceptWord("declare")}
+	namesTable := p.atOpen("table")
+	if !segment.declarative {
+		segment.placement = p.placement(spaceTable)
+	}
+	mayOmitFunc := segment.offset != nil && !namesTable
+	if p.acceptWord("func") || mayOmitFunc && !p.atRefType() {
+		p.elemFuncs(&segment)
+	} else {
+		segment.elem = p.refType()
+		p.elemExpressions(&segment)
+	}
+	p.addElem(&segment)
+}
+
+func (p *parser) elemFuncs(segment *elemSegment) {
+	segment.funcs = true
+	for !p.atClose() {
+		segment.items.add(appendU32(segment.items.data, p.index(spaceFunc)))
+	}
+}
+
+func (p *parser) elemExpressions(segment *elemSegment) {
+	for !p.atClose() {
+		segment.items.add(p.wrappedExpression(segment.items.data, "item"))
+	}
+}
+
+func (p *parser) addElem(segment *elemSegment) {
+	flags := segment.flags() | flagIf(segment.declarative, segmentExplicit)
+	if flags == 0 && !segment.funcs && !segment.elem.isFuncRef() {
+		flags = segmentExplicit // the short form has no room for a type
+	}
+	elems := &p.sections[sectionElem]
+	out := segment.appendTo(elems.data, flags|flagIf(!segment.funcs, segmentExpressions))
+	if flags != 0 && segment.funcs {
+		const kindFunc = 0
+		out = append(out, kindFunc)
+	} else if flags != 0 {
+		out = segment.elem.appendTo(out)
+	}
+	elems.add(segment.items.appendTo(out))
+}
+
+func (p *parser) dataField() {
+	p.next()
+	p.acceptID()
+	p.dataStrings(p.placement(spaceMemory))
+}
+
+// dataStrings reads the contents of a data segment and returns their size.
+func (p *parser) dataStrings(place placement) int {
+	datas := &p.sections[sectionData]
+	p.body = p.appendStrings(p.body[:0])
+	datas.add(appendSized(place.appendTo(datas.data, place.flags()), p.body))
+	return len(p.body)
+}

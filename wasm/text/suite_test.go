@@ -1,0 +1,66 @@
+package text_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+// eachSuiteModule visits the modules of the official suite, its proposals
+// included. The assertion is nil for a module that stands alone.
+func eachSuiteModule(t *testing.T, visit func(t *testing.T, m *text.Module, assertion *text.AssertRejected)) {
+	root := testenv.Spec(t)
+	var files []string
+	for _, pattern := range []string{"*.wast", "custom/*.wast", "proposals/threads/*.wast", "proposals/wide-arithmetic/*.wast"} {
+		matches, err := filepath.Glob(filepath.Join(root, pattern))
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, matches...)
+	}
+	if len(files) == 0 {
+		t.Fatalf("no scripts in %s", root)
+	}
+	for _, file := range files {
+		t.Run(filepath.ToSlash(strings.TrimPrefix(file, root)[1:]), func(t *testing.T) {
+			t.Parallel()
+			src, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			commands, err := text.ParseScript(src)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, c := range commands {
+				assertion, _ := c.(*text.AssertRejected)
+				if assertion != nil {
+					c = assertion.Subject
+				}
+				if m, ok := c.(*text.Module); ok {
+					visit(t, m, assertion)
+				}
+			}
+		})
+	}
+}
+
+func TestSuiteSyntax(t *testing.T) {
+	eachSuiteModule(t, func(t *testing.T, m *text.Module, assertion *text.AssertRejected) {
+		switch {
+		case assertion != nil && assertion.Failure == text.MalformedCustom, m.Form == text.FormBinary:
+		case assertion == nil || assertion.Failure != text.Malformed:
+			if m.Err != nil {
+				t.Errorf("line %d: %v", m.Line(), m.Err)
+			}
+		case strings.HasSuffix(t.Name(), "threads/memory.wast") && assertion.Message == "i32 constant out of range":
+			// The proposal predates 3.0, whose memory.wast calls these limits invalid.
+		case m.Err == nil:
+			t.Errorf("line %d: accepted, want %q", m.Line(), assertion.Message)
+		}
+	})
+}
