@@ -72,8 +72,9 @@ func (c *cursor) v128() [16]byte { return [16]byte(c.bytes(16)) }
 // u32 reads an unsigned LEB128 number.
 func (c *cursor) u32() uint32 { return c.oneByteOr((*cursor).longU32) }
 
-// oneByteOr takes its slow path as a parameter because the inliner charges 17
-// for calling a parameter, and 57 of its budget of 80 for any other call.
+// oneByteOr, like every method here whose name ends in Or, is a fast path that
+// must be inlined. It takes its slow path as a parameter because the inliner
+// charges 17 for calling a parameter, and 57 of its budget of 80 for other calls.
 func (c *cursor) oneByteOr(long func(*cursor) uint32) uint32 {
 	if p := c.pos; uint(p) < uint(len(c.b)) && c.b[p] < 0x80 {
 		c.pos++
@@ -94,8 +95,7 @@ func (c *cursor) word() (x uint64, size int) {
 	x &= last ^ (last - 1)
 	x = x&0x007f007f007f007f | x&0x7f007f007f007f00>>1
 	x = x&0x00003fff00003fff | x&0x3fff00003fff0000>>2
-	x = x&0x000000000fffffff | x&0x0fffffff00000000>>4
-	return x, bits.TrailingZeros64(last)>>3 + 1
+	return x&0x000000000fffffff | x&0x0fffffff00000000>>4, bits.TrailingZeros64(last)>>3 + 1
 }
 
 func (c *cursor) longU32() uint32 {

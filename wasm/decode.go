@@ -172,7 +172,6 @@ func (d *decoder) memorySection()   { entries(d, &d.m.Memories, MaxMemories, "me
 func (d *decoder) globalSection()   { entries(d, &d.m.Globals, MaxGlobals, "globals", d.globalEntry) }
 func (d *decoder) tagSection()      { entries(d, &d.m.Tags, MaxTags, "tags", d.tagEntry) }
 func (d *decoder) elemSection()     { entries(d, &d.m.Elems, MaxElems, "element segments", d.elemEntry) }
-func (d *decoder) dataSection()     { entries(d, &d.m.Datas, MaxDatas, "data segments", d.dataEntry) }
 
 func (d *decoder) funcEntry() Func {
 	index, _ := d.funcTypeIndex()
@@ -323,7 +322,17 @@ func (d *decoder) codeSection() {
 	}
 }
 
-func (d *decoder) dataEntry() (data Data) {
+// dataSection fills its entries in place, since they are most of the work of
+// decoding a Go program.
+func (d *decoder) dataSection() {
+	d.m.Datas = make([]Data, d.count(0, MaxDatas, "data segments"))
+	for i := range d.m.Datas {
+		d.at = d.pos
+		d.dataEntry(&d.m.Datas[i])
+	}
+}
+
+func (d *decoder) dataEntry(data *Data) {
 	if flags := d.segmentFlags(segmentIndexed, "data"); flags == segmentInactive {
 		data.Mode = SegmentPassive
 	} else {
@@ -332,5 +341,4 @@ func (d *decoder) dataEntry() (data Data) {
 	}
 	contents := d.spanOf(d.bytes(d.length()))
 	data.Start, data.End = contents.start, contents.end
-	return data
 }

@@ -40,10 +40,12 @@ type Reader struct {
 	memory32  bool // memory 0 exists and has 32-bit addresses
 	constant  bool // reading a constant expression
 
-	// alwaysSet is the prefix of Locals before the first without a default. For
-	// the rest, unset says which may not be read yet, and newlySet lists those
-	// that became readable, which lasts until the end of their frame.
-	alwaysSet []ValType
+	// The first alwaysSet locals have a value from the start; near holds those
+	// of them whose index is one byte. For the rest, unset says which may not be
+	// read yet, and newlySet lists those that became readable, which lasts until
+	// the end of their frame.
+	near      []ValType
+	alwaysSet int
 	unset     []bool
 	newlySet  []uint32
 
@@ -120,16 +122,17 @@ func (r *Reader) readLocals(params []ValType) {
 	r.limit(uint64(len(params))+declared, MaxLocals, "locals")
 	total := len(params) + int(declared)
 	r.Locals = slices.Grow(r.Locals[:0], total)[:total]
-	r.alwaysSet = r.Locals
+	r.alwaysSet = total
 	next := copy(r.Locals, params)
 	for _, g := range r.groups {
 		fill(r.Locals[next:][:g.Count], r.checkType(g.Type))
-		if !g.Type.Defaultable() && next < len(r.alwaysSet) {
-			r.alwaysSet = r.Locals[:next]
+		if !g.Type.Defaultable() {
+			r.alwaysSet = min(r.alwaysSet, next)
 		}
 		next += int(g.Count)
 	}
-	if len(r.alwaysSet) < total {
+	r.near = r.Locals[:min(r.alwaysSet, 0x80)]
+	if r.alwaysSet < total {
 		r.unset = slices.Grow(r.unset[:0], total)[:total]
 		next = len(params)
 		for _, g := range r.groups {
@@ -163,7 +166,6 @@ func (r *Reader) Catch(err *error) {
 // Next reads the opcode of the next instruction.
 func (r *Reader) Next() Op { return r.oneByteOpOr((*Reader).longOp) }
 
-// oneByteOpOr takes a parameter for the reason that oneByteOr does.
 func (r *Reader) oneByteOpOr(long func(*Reader) Op) Op {
 	r.at = r.pos
 	if uint(r.pos) < uint(len(r.b)) {
@@ -212,7 +214,6 @@ func (r *Reader) checkHeight() { r.limit(uint64(len(r.stack)), MaxOperands, "ope
 // pop removes an operand of type want.
 func (r *Reader) pop(want ValType) { r.popEqualOr(want, (*Reader).popSubtype) }
 
-// popEqualOr takes a parameter for the reason that oneByteOr does.
 func (r *Reader) popEqualOr(want ValType, slow func(*Reader, ValType) ValType) {
 	if n := len(r.stack) - 1; r.stack[n] == want {
 		r.stack = r.stack[:n]

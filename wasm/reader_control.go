@@ -46,21 +46,27 @@ func (r *Reader) open(op Op) *FuncType {
 	if op == If {
 		r.pop(I32)
 	}
-	r.enter(op, sig)
+	if len(sig.Params) == 0 {
+		r.pushFrame(op, sig)
+	} else {
+		r.enter(op, sig)
+	}
 	return sig
 }
 
+// enter opens a frame and moves its parameters into it.
 func (r *Reader) enter(op Op, sig *FuncType) {
-	if len(sig.Params) > 0 {
-		r.popAll(sig.Params)
-	}
+	r.popAll(sig.Params)
+	r.pushFrame(op, sig)
+	r.pushAll(sig.Params)
+}
+
+// pushFrame sets the fields in place: a frame has too many to be built in registers.
+func (r *Reader) pushFrame(op Op, sig *FuncType) {
 	r.push(barrier)
 	r.frames = append(r.frames, frame{})
 	f := r.top()
 	f.sig, f.op, f.height, f.newlySet = sig, op, int32(len(r.stack)), int32(len(r.newlySet))
-	if len(sig.Params) > 0 {
-		r.pushAll(sig.Params)
-	}
 }
 
 // leave checks that exactly the results of f remain, removes them, and forgets
@@ -125,15 +131,15 @@ func (r *Reader) Unreachable() {
 
 // transfer passes operands of the given types to somewhere else for good.
 func (r *Reader) transfer(types []ValType) {
-	if len(types) > 0 {
-		r.match(types)
-	}
+	r.match(types)
 	r.Unreachable()
 }
 
-func (r *Reader) label(depth uint32) *frame {
+func (r *Reader) label(depth uint32) *frame { return r.labelOr(depth, (*Reader).unknownIndex) }
+
+func (r *Reader) labelOr(depth uint32, unknown func(*Reader, uint32, int, string)) *frame {
 	if depth >= uint32(len(r.frames)) {
-		r.unknownIndex(depth, len(r.frames), "label")
+		unknown(r, depth, len(r.frames), "label")
 	}
 	return &r.frames[len(r.frames)-1-int(depth)]
 }
@@ -141,7 +147,10 @@ func (r *Reader) label(depth uint32) *frame {
 // Br reads a br and returns its label's depth.
 func (r *Reader) Br() uint32 {
 	depth := r.u32()
-	r.transfer(r.label(depth).labelTypes())
+	if types := r.label(depth).labelTypes(); len(types) > 0 {
+		r.match(types)
+	}
+	r.Unreachable()
 	return depth
 }
 

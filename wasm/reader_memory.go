@@ -1,22 +1,25 @@
 package wasm
 
-// plainAccess reads the immediate of an access of size bytes, if it is a valid
-// one to a 32-bit memory 0 and has its usual form.
+// plainAccess reads the immediate of an access of size bytes, if it takes two
+// bytes and is valid for a 32-bit memory 0.
 func (r *Reader) plainAccess(size uint8) (arg MemArg, ok bool) {
-	b, p := r.b, r.pos
-	if !r.memory32 || uint(p) >= uint(len(b)) || uint(p+1) >= uint(len(b)) {
-		return arg, false
+	if p := r.pos; r.memory32 && p+1 < len(r.b) && size>>r.b[p] != 0 && r.b[p+1] < 0x80 {
+		r.pos += 2
+		return MemArg{Offset: uint64(r.b[p+1]), Align: r.b[p]}, true
 	}
-	align, offset := b[p], b[p+1]
-	if align > 4 || size>>align == 0 || offset >= 0x80 {
-		return arg, false
-	}
-	r.pos = p + 2
-	return MemArg{Offset: uint64(offset), Align: align}, true
+	return arg, false
 }
 
 // access reads the immediate of any access, and returns the address's type.
 func (r *Reader) access(info *Info) (MemArg, ValType) {
+	if p := r.pos; r.memory32 && p < len(r.b) && info.Size>>r.b[p] != 0 {
+		r.pos++
+		if offset, size := r.word(); size <= 8 && offset>>32 == 0 {
+			r.pos += size
+			return MemArg{Offset: offset, Align: r.b[p]}, I32
+		}
+		r.pos = p
+	}
 	arg := r.memArg()
 	r.checkIndex(arg.Memory, len(r.m.Memories), "memory")
 	address := r.m.Memories[arg.Memory].AddressType()

@@ -2,22 +2,67 @@ package wasm
 
 // SkipDead validates instructions up to, but not including, the else or end
 // that closes the current frame.
-func (r *Reader) SkipDead() {
-	depth := r.Depth()
-	for {
-		op := r.Next()
-		if (op == End || op == Else) && r.Depth() == depth {
-			r.pos = r.at
-			return
-		}
-		r.Skip(op)
-	}
-}
+func (r *Reader) SkipDead() { r.skipWithin(r.Depth()) }
 
 // SkipRest validates what remains of the body.
 func (r *Reader) SkipRest() {
-	for r.Depth() > 0 {
+	if r.Depth() > 0 {
+		r.skipWithin(1)
 		r.Skip(r.Next())
+	}
+}
+
+// skipWithin stops before the else or end of the frame at the given depth.
+//
+// It tests for the common instructions one by one, most frequent first, rather
+// than through Skip's jump table: a CPU hardened against Spectre may predict no
+// indirect jump whose target varies (8 ns each on a virtual Zen 3), while it
+// still predicts conditional ones.
+func (r *Reader) skipWithin(depth int) {
+	for {
+		op := r.Next()
+		switch class := op.Class(); {
+		case op == LocalGet:
+			r.LocalGet()
+		case op == I32Const:
+			r.I32Const()
+		case class == ClassBinary || class == ClassCompare:
+			r.Binary(op)
+		case op == LocalSet:
+			r.LocalSet()
+		case class == ClassLoad:
+			r.Load(op)
+		case op == LocalTee:
+			r.LocalTee()
+		case class == ClassUnary || class == ClassEqz:
+			r.Unary(op)
+		case class == ClassStore:
+			r.Store(op)
+		case (op == End || op == Else) && r.Depth() == depth:
+			r.pos = r.at
+			return
+		case op == End:
+			r.End()
+		case op == Block:
+			r.Block()
+		case op == I64Const:
+			r.I64Const()
+		case op == Call:
+			r.Call()
+		case op == BrIf:
+			r.BrIf()
+		case op == Br:
+			r.Br()
+		case op == GlobalGet:
+			r.GlobalGet()
+		case op == GlobalSet:
+			r.GlobalSet()
+		case op == If:
+			r.If()
+		case op == Nop:
+		default:
+			r.Skip(op)
+		}
 	}
 }
 

@@ -29,14 +29,23 @@ func (r *Reader) SelectTyped() ValType {
 }
 
 // LocalGet reads a local.get and returns the local.
-func (r *Reader) LocalGet() uint32 {
-	i := r.u32()
-	if uint(i) < uint(len(r.alwaysSet)) {
-		r.push(r.alwaysSet[i])
-		return i
+func (r *Reader) LocalGet() uint32 { return r.getNearOr((*Reader).getLocal) }
+
+func (r *Reader) getNearOr(slow func(*Reader) uint32) uint32 {
+	if uint(r.pos) < uint(len(r.b)) {
+		if i := int(r.b[r.pos]); i < len(r.near) {
+			r.pos++
+			r.stack = append(r.stack, r.near[i])
+			return uint32(i)
+		}
 	}
+	return slow(r)
+}
+
+func (r *Reader) getLocal() uint32 {
+	i := r.u32()
 	r.checkIndex(i, len(r.Locals), "local")
-	if r.unset[i] {
+	if int(i) >= r.alwaysSet && r.unset[i] {
 		r.invalid("uninitialized local %d of type %s", i, r.Locals[i])
 	}
 	r.push(r.Locals[i])
@@ -45,32 +54,43 @@ func (r *Reader) LocalGet() uint32 {
 
 // LocalSet reads a local.set and returns the local.
 func (r *Reader) LocalSet() uint32 {
-	i := r.u32()
-	if n := len(r.stack) - 1; uint(i) < uint(len(r.alwaysSet)) && r.stack[n] == r.alwaysSet[i] {
-		r.stack = r.stack[:n]
-	} else {
-		r.setLocal(i)
+	if i, ok := r.nearOfTopType(); ok {
+		r.stack = r.stack[:len(r.stack)-1]
+		return i
 	}
-	return i
+	return r.setLocal()
 }
 
 // LocalTee reads a local.tee and returns the local.
 func (r *Reader) LocalTee() uint32 {
-	i := r.u32()
-	if uint(i) >= uint(len(r.alwaysSet)) || r.stack[len(r.stack)-1] != r.alwaysSet[i] {
-		r.setLocal(i)
+	i, ok := r.nearOfTopType()
+	if !ok {
+		i = r.setLocal()
 		r.push(r.Locals[i])
 	}
 	return i
 }
 
-func (r *Reader) setLocal(i uint32) {
+// nearOfTopType reads the index of a near local that has the top operand's type.
+func (r *Reader) nearOfTopType() (uint32, bool) {
+	if uint(r.pos) < uint(len(r.b)) {
+		if i := int(r.b[r.pos]); i < len(r.near) && r.near[i] == r.stack[len(r.stack)-1] {
+			r.pos++
+			return uint32(i), true
+		}
+	}
+	return 0, false
+}
+
+func (r *Reader) setLocal() uint32 {
+	i := r.u32()
 	r.checkIndex(i, len(r.Locals), "local")
 	r.pop(r.Locals[i])
-	if int(i) >= len(r.alwaysSet) && r.unset[i] {
+	if int(i) >= r.alwaysSet && r.unset[i] {
 		r.unset[i] = false
 		r.newlySet = append(r.newlySet, i)
 	}
+	return i
 }
 
 // GlobalGet reads a global.get and returns the global.
@@ -94,13 +114,15 @@ func (r *Reader) GlobalSet() uint32 {
 }
 
 // I32Const reads an i32.const.
-func (r *Reader) I32Const() int32 {
-	r.push(I32)
+func (r *Reader) I32Const() int32 { return r.smallConstOr((*cursor).s32) }
+
+func (r *Reader) smallConstOr(long func(*cursor) int32) int32 {
+	r.stack = append(r.stack, I32)
 	if p := r.pos; uint(p) < uint(len(r.b)) && r.b[p] < 0x80 {
 		r.pos++
-		return int32(signExtend(uint64(r.b[p]), 7))
+		return int32(int8(r.b[p]<<1) >> 1)
 	}
-	return r.s32()
+	return long(&r.cursor)
 }
 
 // I64Const reads an i64.const.
@@ -128,41 +150,43 @@ func (r *Reader) V128Const() [16]byte {
 }
 
 // Unary reads an instruction of ClassUnary or ClassEqz.
-func (r *Reader) Unary(op Op) {
-	info := op.Info()
+func (r *Reader) Unary(op Op) { r.unaryOr(&opTable[op], (*Reader).numeric) }
+
+func (r *Reader) unaryOr(info *Info, slow func(*Reader, *Info)) {
 	if top := &r.stack[len(r.stack)-1]; *top == ValType(info.In[0]) {
 		*top = ValType(info.Out)
-		return
+	} else {
+		slow(r, info)
 	}
-	r.numeric(op)
 }
 
 // Binary reads an instruction of ClassBinary or ClassCompare.
-func (r *Reader) Binary(op Op) {
-	info := op.Info()
-	if s, n := r.stack, len(r.stack)-1; s[n] == ValType(info.In[1]) && s[n-1] == ValType(info.In[0]) {
-		s[n-1] = ValType(info.Out)
-		r.stack = r.stack[:n]
-		return
+func (r *Reader) Binary(op Op) { r.binaryOr(&opTable[op], (*Reader).numeric) }
+
+func (r *Reader) binaryOr(info *Info, slow func(*Reader, *Info)) {
+	if top := r.stack[len(r.stack)-2:]; top[1] == ValType(info.In[1]) && top[0] == ValType(info.In[0]) {
+		top[0] = ValType(info.Out)
+		r.stack = r.stack[:len(r.stack)-1]
+	} else {
+		slow(r, info)
 	}
-	r.numeric(op)
 }
 
 // Ternary reads an instruction of ClassTernary.
-func (r *Reader) Ternary(op Op) { r.numeric(op) }
+func (r *Reader) Ternary(op Op) { r.numeric(op.Info()) }
 
 // Wide reads an instruction of wide arithmetic.
 func (r *Reader) Wide(op Op) {
-	r.numeric(op)
+	r.numeric(op.Info())
 	r.push(ValType(op.Info().Out2))
 }
 
-func (r *Reader) numeric(op Op) { r.apply(op.Info(), ValType(op.Info().In[0])) }
+func (r *Reader) numeric(info *Info) { r.apply(info, ValType(info.In[0])) }
 
 // ExtractLane reads an instruction of ClassExtractLane and returns the lane.
 func (r *Reader) ExtractLane(op Op) uint8 {
 	lane := r.checkLane(r.byte(), op.Info().Lanes)
-	r.numeric(op)
+	r.numeric(op.Info())
 	return lane
 }
 
