@@ -1,0 +1,92 @@
+package wasmjit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Tier selects a compiler. It can be set by [flag.TextVar].
+type Tier uint8
+
+const (
+	// TierAuto leaves the choice to the engine, which takes TierOptimized.
+	TierAuto Tier = iota
+	// TierBaseline compiles fastest.
+	TierBaseline
+	// TierOptimized makes the fastest code.
+	TierOptimized
+)
+
+var tierNames = [...]string{TierAuto: "auto", TierBaseline: "baseline", TierOptimized: "opt"}
+
+// String returns "auto", "baseline" or "opt".
+func (t Tier) String() string {
+	if int(t) >= len(tierNames) {
+		return fmt.Sprintf("Tier(%d)", uint8(t))
+	}
+	return tierNames[t]
+}
+
+// MarshalText returns the tier's name.
+func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText sets the tier by its name.
+func (t *Tier) UnmarshalText(name []byte) error {
+	i := slices.Index(tierNames[:], string(name))
+	if i < 0 {
+		return fmt.Errorf("unknown tier %q: want auto, baseline or opt", name)
+	}
+	*t = Tier(i)
+	return nil
+}
+
+// Config configures an Engine. The zero Config suits most programs.
+type Config struct {
+	Tier Tier
+	// Jobs is how many goroutines compile a module; 0 means GOMAXPROCS.
+	Jobs int
+	// Perf describes generated code to perf and samply, in files under PerfDir.
+	Perf    PerfMode
+	PerfDir string
+}
+
+// Engine compiles modules and creates stores. It is safe for concurrent use.
+type Engine struct {
+	config   Config
+	stopPerf func() error // nil unless Config.Perf is set
+	closed   atomic.Bool
+}
+
+// NewEngine returns an engine. Where generated code cannot run safely, the
+// error says why and matches [errors.ErrUnsupported].
+func NewEngine(config Config) (*Engine, error) {
+	if int(config.Tier) >= len(tierNames) {
+		return nil, fmt.Errorf("unknown tier %d", config.Tier)
+	}
+	if config.Jobs < 0 {
+		return nil, errors.New("the number of jobs is negative")
+	}
+	// perf must hear of the dump before any code becomes executable.
+	stopPerf, err := startPerf(config)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{config: config, stopPerf: stopPerf}
+	if err := rt.Init(); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+// Close completes the engine's profiling output. The engine then compiles no
+// modules and creates no stores, but those that exist stay usable.
+func (e *Engine) Close() error {
+	if e.closed.Swap(true) || e.stopPerf == nil {
+		return nil
+	}
+	return e.stopPerf()
+}

@@ -1,0 +1,141 @@
+package wasmjit
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrClosed reports the use of a closed Engine, Module or Store.
+	ErrClosed = rt.ErrClosed
+	// ErrBusy reports that another goroutine is using the Store, or that Close
+	// was called from one of the Store's own callbacks.
+	ErrBusy = rt.ErrBusy
+	// ErrWrongStore reports an object that belongs to another Store.
+	ErrWrongStore = rt.ErrWrongStore
+	// ErrLimit reports that a memory or table cannot be as large as was asked.
+	ErrLimit = rt.ErrLimit
+	// ErrOutOfBounds reports an access by the host beyond a memory or table.
+	ErrOutOfBounds = errors.New("out of bounds")
+	// ErrType reports a value or signature of the wrong type.
+	ErrType = errors.New("type mismatch")
+	// ErrMissing reports the use of a nil Func, Memory, Table or Global, as a
+	// lookup returns when there is no such export.
+	ErrMissing = errors.New("no such export")
+)
+
+// UnsupportedError reports a valid module that needs WebAssembly features which
+// the engine does not execute. Its Features field names them.
+type UnsupportedError = wasm.UnsupportedError
+
+// ModuleError reports a malformed or invalid module, and where the fault lies.
+type ModuleError = wasm.Error
+
+// LinkError reports an import that is missing or has the wrong type.
+type LinkError struct {
+	Module, Name string
+	Want         ExternType
+	Got          ExternType // nil if the import is missing
+}
+
+func (e *LinkError) Error() string {
+	if e.Got == nil {
+		return fmt.Sprintf("unknown import %q %q: want %v", e.Module, e.Name, e.Want)
+	}
+	return fmt.Sprintf("incompatible import type for %q %q: want %v, got %v", e.Module, e.Name, e.Want, e.Got)
+}
+
+// TrapKind is the reason for a trap. It is an error so that
+// errors.Is(err, TrapUnreachable) tests for a trap of that kind.
+type TrapKind uint8
+
+// The kinds of traps.
+const (
+	TrapUnreachable       = TrapKind(abi.TrapUnreachable)
+	TrapMemoryBounds      = TrapKind(abi.TrapMemoryBounds)
+	TrapTableBounds       = TrapKind(abi.TrapTableBounds)
+	TrapUndefinedElement  = TrapKind(abi.TrapUndefinedElement) // call_indirect beyond its table
+	TrapNullElement       = TrapKind(abi.TrapNullElement)
+	TrapSignature         = TrapKind(abi.TrapSignature)
+	TrapDivideByZero      = TrapKind(abi.TrapDivideByZero)
+	TrapIntegerOverflow   = TrapKind(abi.TrapIntegerOverflow)
+	TrapInvalidConversion = TrapKind(abi.TrapInvalidConversion)
+	TrapStackOverflow     = TrapKind(abi.TrapStackOverflow)
+)
+
+// Error returns the text that the specification's test suite has for the kind.
+func (k TrapKind) Error() string { return abi.Trap(k).String() }
+
+// Trap reports that a guest did something that WebAssembly forbids.
+type Trap struct {
+	Kind TrapKind
+	// Stack holds the guest's frames, innermost first, up to the call from Go.
+	Stack []Frame
+	// Truncated means that Stack lacks the outer frames of a deep recursion.
+	Truncated bool
+}
+
+// Error returns one line; StackTrace has the frames.
+func (t *Trap) Error() string { return "wasm trap: " + t.Kind.Error() }
+
+// Unwrap returns the trap's Kind.
+func (t *Trap) Unwrap() error { return t.Kind }
+
+// StackTrace returns an indented line for each frame.
+func (t *Trap) StackTrace() string {
+	var b strings.Builder
+	for i, f := range t.Stack {
+		fmt.Fprintf(&b, "%4d: %v\n", i, f)
+	}
+	if t.Truncated {
+		b.WriteString("      ...\n")
+	}
+	return b.String()
+}
+
+// Frame is a call of a guest function.
+type Frame struct {
+	// Module and Name come from the name section, and may be empty.
+	Module, Name string
+	Func         uint32 // in the module's function index space
+	Offset       uint32 // of the current instruction, from the start of the module
+}
+
+// String describes the frame on one line, with unprintable characters escaped.
+func (f Frame) String() string {
+	place := fmt.Sprintf("func[%d] at offset %#x", f.Func, f.Offset)
+	if f.Name != "" {
+		place = printable(f.Name) + " (" + place + ")"
+	}
+	if f.Module != "" {
+		place += " in " + printable(f.Module)
+	}
+	return place
+}
+
+func printable(name string) string {
+	quoted := fmt.Sprintf("%q", name)
+	return quoted[1 : len(quoted)-1]
+}
+
+// publicError replaces the runtime's errors by this package's.
+func publicError(err error) error {
+	switch e := err.(type) {
+	case *rt.Trap:
+		trap := &Trap{Kind: TrapKind(e.Kind), Truncated: e.Truncated, Stack: make([]Frame, len(e.Stack))}
+		for i, f := range e.Stack {
+			m := f.Module
+			trap.Stack[i] = Frame{Module: m.Name(), Name: m.FuncName(f.Func), Func: f.Func, Offset: f.Offset}
+		}
+		return trap
+	case *rt.LinkError:
+		return &LinkError{Module: e.Module, Name: e.Name, Want: publicType(e.Want), Got: publicType(e.Got)}
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+package wasmjit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Func is a function in a Store. [Typed0] to [Typed6] give a faster way to call it.
+type Func rt.Func
+
+func (f *Func) impl() *rt.Func    { return (*rt.Func)(f) }
+func (f *Func) extern() rt.Extern { return externOf(f.impl()) }
+
+// Type returns the function's type.
+func (f *Func) Type() FuncType {
+	if f == nil {
+		return FuncType{}
+	}
+	return FuncType(*f.impl().Type()).clone()
+}
+
+// Call calls the function, whose parameters the arguments must match exactly.
+func (f *Func) Call(ctx context.Context, args ...Value) ([]Value, error) {
+	if f == nil {
+		return nil, ErrMissing
+	}
+	s, t := f.impl().Store(), f.impl().Type()
+	return using(s, func() ([]Value, error) {
+		slots := make([]uint64, f.impl().Slots())
+		if err := lowerAll(s, slots, t.Params, args, "argument"); err != nil {
+			return nil, err
+		}
+		if err := f.impl().Call(ctx, slots); err != nil {
+			return nil, publicError(err)
+		}
+		return liftAll(s, slots, t.Results), nil
+	})
+}
+
+// HostFunc is a Go function that guests can import. It belongs to no Store, so
+// one HostFunc can serve many at once. If it returns an error, the guest stops
+// and the call into the guest returns that error.
+//
+// [Host0] to [Host6] make one from a function of numbers. A HostFunc whose type
+// is unusable reports that when it is imported.
+type HostFunc rt.HostFunc
+
+func (h *HostFunc) extern() rt.Extern { return externOf((*rt.HostFunc)(h)) }
+
+// NewHostFunc returns a host function of any type. Its results must match t.
+func NewHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) *HostFunc {
+	t = t.clone()
+	return newHostFunc(t, checkValType, func(c *rt.Caller, slots []uint64) error {
+		results, err := fn((*Caller)(c), liftAll(c.Store(), slots, t.Params))
+		if err != nil {
+			return err
+		}
+		return lowerAll(c.Store(), slots, t.Results, results, "host function result")
+	})
+}
+
+// NewRawHostFunc returns a host function whose calls allocate nothing. fn finds
+// its arguments in slots and leaves its results there, both from index 0. A slot
+// holds the bits of a number, zero-extended; a v128 takes two, low half first.
+// t cannot have references.
+func NewRawHostFunc(t FuncType, fn func(c *Caller, slots []uint64) error) *HostFunc {
+	check := func(t ValType) error {
+		if t.IsRef() {
+			return fmt.Errorf("%w: a raw host function cannot pass %v", ErrType, t)
+		}
+		return checkValType(t)
+	}
+	return newHostFunc(t.clone(), check, func(c *rt.Caller, slots []uint64) error { return fn((*Caller)(c), slots) })
+}
+
+func newHostFunc(t FuncType, check func(ValType) error, fn func(*rt.Caller, []uint64) error) *HostFunc {
+	for _, v := range slices.Concat(t.Params, t.Results) {
+		if err := check(v); err != nil {
+			return &HostFunc{Err: err}
+		}
+	}
+	return (*HostFunc)(rt.NewHostFunc((*wasm.FuncType)(&t), fn))
+}
+
+// NewFunc places a host function in the store, so that a table or funcref can
+// refer to it. Calls that arrive that way have no calling instance.
+func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
+	if h == nil {
+		return nil, ErrMissing
+	}
+	f, err := using(s.impl(), func() (*rt.Func, error) { return s.impl().NewFunc((*rt.HostFunc)(h)) })
+	return (*Func)(f), err
+}
+
+// Caller describes the call of a host function, until that function returns.
+type Caller rt.Caller
+
+// Context returns the context of the call into the guest.
+func (c *Caller) Context() context.Context { return (*rt.Caller)(c).Context() }
+
+// Instance returns the instance that imported the host function, or nil.
+func (c *Caller) Instance() *Instance { return (*Instance)((*rt.Caller)(c).Instance()) }
+
+// Memory returns that instance's first memory, exported or not, or nil.
+func (c *Caller) Memory() *Memory { return (*Memory)((*rt.Caller)(c).Memory()) }

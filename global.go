@@ -1,0 +1,57 @@
+package wasmjit
+
+import (
+	"fmt"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Global is a global variable.
+type Global rt.Global
+
+func (g *Global) impl() *rt.Global  { return (*rt.Global)(g) }
+func (g *Global) extern() rt.Extern { return externOf(g.impl()) }
+
+// NewGlobal returns a global that holds v, for the store's instances to import.
+func (s *Store) NewGlobal(t GlobalType, v Value) (*Global, error) {
+	if err := checkValType(t.Type); err != nil {
+		return nil, err
+	}
+	return using(s.impl(), func() (*Global, error) {
+		bits, err := v.lower(s.impl(), t.Type)
+		if err != nil {
+			return nil, err
+		}
+		return (*Global)(s.impl().NewGlobal(t.Type, t.Mutable, bits)), nil
+	})
+}
+
+// Type returns the global's type.
+func (g *Global) Type() GlobalType { return typeOfExtern[GlobalType](g) }
+
+// Get returns the global's value.
+func (g *Global) Get() (Value, error) {
+	if g == nil {
+		return Value{}, ErrMissing
+	}
+	s := g.impl().Store()
+	return using(s, func() (Value, error) { return lift(s, g.Type().Type, g.impl().Get()), nil })
+}
+
+// Set changes the value of a mutable global.
+func (g *Global) Set(v Value) error {
+	if g == nil {
+		return ErrMissing
+	}
+	s, t := g.impl().Store(), g.Type()
+	if !t.Mutable {
+		return fmt.Errorf("%w: the global is immutable", ErrType)
+	}
+	return s.Use(func() error {
+		bits, err := v.lower(s, t.Type)
+		if err == nil {
+			g.impl().Set(bits)
+		}
+		return err
+	})
+}

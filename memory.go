@@ -1,0 +1,107 @@
+package wasmjit
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Memory is a linear memory. Its accessors check their bounds, and give
+// [ErrOutOfBounds] without touching anything. Numbers are little-endian.
+type Memory rt.Memory
+
+func (m *Memory) impl() *rt.Memory  { return (*rt.Memory)(m) }
+func (m *Memory) extern() rt.Extern { return externOf(m.impl()) }
+
+// NewMemory returns a memory of zeros that the store's instances can import.
+func (s *Store) NewMemory(t MemoryType) (*Memory, error) {
+	m, err := using(s.impl(), func() (*rt.Memory, error) { return s.impl().NewMemory(t.limits()) })
+	return (*Memory)(m), err
+}
+
+// Type returns the memory's type, in which Min is its current size.
+func (m *Memory) Type() MemoryType { return typeOfExtern[MemoryType](m) }
+
+// Size returns the memory's size in bytes.
+func (m *Memory) Size() uint64 {
+	if m == nil {
+		return 0
+	}
+	return m.impl().Size()
+}
+
+// Grow adds pages of zeros and returns the former number of pages.
+func (m *Memory) Grow(pages uint64) (uint64, error) {
+	if m == nil {
+		return 0, ErrMissing
+	}
+	return using(m.impl().Store(), func() (uint64, error) { return m.impl().Grow(pages) })
+}
+
+// View lends fn the whole memory, at its current size, without copying, and
+// returns fn's error. fn must not keep any part of data.
+func (m *Memory) View(fn func(data []byte) error) error {
+	if m == nil {
+		return ErrMissing
+	}
+	return m.impl().Store().Use(func() error { return fn(m.impl().Bytes()) })
+}
+
+// UnsafeBytes returns the whole memory, at its current size, without copying.
+// Nothing keeps its users apart from a running guest. The slice stays harmless
+// after the Store is closed, at a price: its addresses are never used again.
+func (m *Memory) UnsafeBytes() ([]byte, error) {
+	if m == nil {
+		return nil, ErrMissing
+	}
+	return using(m.impl().Store(), func() ([]byte, error) { return m.impl().Expose(), nil })
+}
+
+func (m *Memory) access(offset, size uint64, fn func([]byte)) error {
+	return m.View(func(data []byte) error {
+		if limit := uint64(len(data)); offset > limit || size > limit-offset {
+			return fmt.Errorf("%w: %d bytes at offset %d in a memory of %d", ErrOutOfBounds, size, offset, limit)
+		}
+		fn(data[offset : offset+size])
+		return nil
+	})
+}
+
+// Read fills p with the bytes at offset.
+func (m *Memory) Read(offset uint64, p []byte) error {
+	return m.access(offset, uint64(len(p)), func(b []byte) { copy(p, b) })
+}
+
+// Write copies p to offset.
+func (m *Memory) Write(offset uint64, p []byte) error {
+	return m.access(offset, uint64(len(p)), func(b []byte) { copy(b, p) })
+}
+
+// ReadString returns a copy of size bytes at offset.
+func (m *Memory) ReadString(offset, size uint64) (s string, err error) {
+	err = m.access(offset, size, func(b []byte) { s = string(b) })
+	return s, err
+}
+
+// Uint32 returns the number at offset.
+func (m *Memory) Uint32(offset uint64) (v uint32, err error) {
+	err = m.access(offset, 4, func(b []byte) { v = binary.LittleEndian.Uint32(b) })
+	return v, err
+}
+
+// Uint64 returns the number at offset.
+func (m *Memory) Uint64(offset uint64) (v uint64, err error) {
+	err = m.access(offset, 8, func(b []byte) { v = binary.LittleEndian.Uint64(b) })
+	return v, err
+}
+
+// PutUint32 stores v at offset.
+func (m *Memory) PutUint32(offset uint64, v uint32) error {
+	return m.access(offset, 4, func(b []byte) { binary.LittleEndian.PutUint32(b, v) })
+}
+
+// PutUint64 stores v at offset.
+func (m *Memory) PutUint64(offset, v uint64) error {
+	return m.access(offset, 8, func(b []byte) { binary.LittleEndian.PutUint64(b, v) })
+}

@@ -1,0 +1,132 @@
+package wasmjit
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler"
+	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Validate checks a module in the binary format against WebAssembly 3.0, and
+// returns a [*ModuleError] for the first fault. It works on every platform.
+func Validate(ctx context.Context, binary []byte) error {
+	decoded, err := wasm.Decode(binary)
+	if err != nil {
+		return err
+	}
+	return compiler.Validate(ctx, decoded, 0)
+}
+
+// Module is a compiled module. It is safe for concurrent use, and any number of
+// stores may instantiate it.
+type Module struct {
+	engine *Engine
+	code   *rt.Module
+	stats  CompileStats
+	closed atomic.Bool
+}
+
+// CompileStats says what compiling a module produced.
+type CompileStats struct {
+	// Baseline and Optimized count the functions that each tier compiled.
+	Baseline, Optimized int
+	// Fallbacks counts the functions that the optimizer left to the baseline.
+	Fallbacks int
+	// CodeBytes is the size of the machine code.
+	CodeBytes int64
+}
+
+// Compile validates and compiles a module in the binary format. A faulty module
+// gives a [*ModuleError], and a valid one that the engine cannot execute an
+// [*UnsupportedError]. The Module keeps binary, which must not change afterwards.
+func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
+	if e.closed.Load() {
+		return nil, fmt.Errorf("engine is %w", ErrClosed)
+	}
+	decoded, err := wasm.Decode(binary)
+	if err != nil {
+		return nil, err
+	}
+	options := compiler.Options{Tier: compiler.Optimized, Jobs: e.config.Jobs}
+	if e.config.Tier == TierBaseline {
+		options.Tier = compiler.Baseline
+	}
+	m := &Module{engine: e}
+	prepared := codegen.NewModule(decoded, &target.Convention)
+	m.code, err = rt.Load(prepared, func(deliver func(*codegen.Batch) error) error {
+		stats, err := compiler.Compile(ctx, prepared, options, deliver)
+		m.stats = CompileStats(stats)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close frees the module's code, once every Store that instantiated it is
+// closed too. Its instances stay usable, but it cannot be instantiated again.
+func (m *Module) Close() error {
+	if !m.closed.Swap(true) {
+		m.code.Release()
+	}
+	return nil
+}
+
+// Name returns the name that the module gives itself, if any.
+func (m *Module) Name() string { return m.code.Name() }
+
+// Stats says what compiling the module produced.
+func (m *Module) Stats() CompileStats { return m.stats }
+
+// Import describes an import of a module.
+type Import struct {
+	Module, Name string
+	Type         ExternType
+}
+
+// Export describes an export of a module.
+type Export struct {
+	Name string
+	Type ExternType
+}
+
+// Imports lists the module's imports in order.
+func (m *Module) Imports() []Import {
+	imports := make([]Import, len(m.code.Imports))
+	for i, im := range m.code.Imports {
+		imports[i] = Import{im.Module, im.Name, publicType(m.code.TypeOf(im.Kind, im.Index))}
+	}
+	return imports
+}
+
+// Exports lists the module's exports in order.
+func (m *Module) Exports() []Export {
+	exports := make([]Export, len(m.code.Exports))
+	for i, ex := range m.code.Exports {
+		exports[i] = Export{ex.Name, publicType(m.code.TypeOf(ex.Kind, ex.Index))}
+	}
+	return exports
+}
+
+// Instantiate creates an instance in a new Store with the default limits, which
+// the caller closes through [Instance.Store].
+func (m *Module) Instantiate(ctx context.Context, imports Imports) (*Instance, error) {
+	store, err := m.engine.NewStore(Limits{})
+	if err != nil {
+		return nil, err
+	}
+	var instance *Instance
+	defer func() {
+		if instance == nil {
+			store.Close()
+		}
+	}()
+	instance, err = store.Instantiate(ctx, m, imports)
+	return instance, err
+}

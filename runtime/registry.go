@@ -1,0 +1,160 @@
+package runtime
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/codegen"
+)
+
+// Batch is executable code that came from one assembler. It never changes.
+type Batch struct {
+	Module *Module // nil for the stubs
+	Addr   uintptr
+	Size   uint32
+	Funcs  []codegen.Func // ascending by Start
+	// Created is when the code became executable, on the clock of Now. It never
+	// decreases from one Load of an Observer to the next.
+	Created int64
+
+	names []string // of stubs
+}
+
+// Code returns the description of Funcs[i].
+func (b *Batch) Code(i int) Code { return Code{b, &b.Funcs[i]} }
+
+// Code is the machine code of one function or stub.
+type Code struct {
+	Batch *Batch
+	*codegen.Func
+}
+
+// Addr returns the address of the first instruction.
+func (c Code) Addr() uintptr { return c.Batch.Addr + uintptr(c.Start) }
+
+// Bytes returns the instructions in place. They can be read until Unload
+// returns, or for as long as the reader retains the batch's Module.
+func (c Code) Bytes() []byte { return bytesAt(c.Addr(), uintptr(c.Size)) }
+
+// StubName returns the name of a stub, or "" for a function of a module.
+func (c Code) StubName() string {
+	if c.Batch.Module != nil {
+		return ""
+	}
+	return c.Batch.names[c.Index]
+}
+
+// Observer hears of code as it comes and goes. Its methods are called one at a
+// time in the whole process. They may call Lookup and Batches, but must not
+// load or release a module, subscribe or unsubscribe.
+type Observer interface {
+	// Load is called once the code is executable, and before it runs.
+	Load(*Batch)
+	// Unload is called before the code is freed.
+	Unload(*Batch)
+}
+
+// registry is the only index from address to code.
+var registry struct {
+	// events orders changes and their notices; lookups do not wait for it.
+	events    sync.Mutex
+	observers []*Observer
+
+	index   sync.RWMutex
+	batches []*Batch // ascending by address
+}
+
+// Lookup returns the code that contains pc. It is safe at any time.
+func Lookup(pc uintptr) (Code, bool) {
+	registry.index.RLock()
+	defer registry.index.RUnlock()
+	batches := registry.batches
+	i := sort.Search(len(batches), func(i int) bool { return batches[i].Addr > pc })
+	if i == 0 {
+		return Code{}, false
+	}
+	b := batches[i-1]
+	j := sort.Search(len(b.Funcs), func(j int) bool { return b.Code(j).Addr() > pc })
+	if j == 0 || pc-b.Code(j-1).Addr() >= uintptr(b.Funcs[j-1].Size) {
+		return Code{}, false
+	}
+	return b.Code(j - 1), true
+}
+
+// Batches returns all loaded code, oldest first.
+func Batches() []*Batch {
+	registry.index.RLock()
+	batches := slices.Clone(registry.batches)
+	registry.index.RUnlock()
+	slices.SortStableFunc(batches, func(a, b *Batch) int { return cmp.Compare(a.Created, b.Created) })
+	return batches
+}
+
+// Subscribe tells o of all loaded code, oldest first, and then of each change
+// until cancel is called. It may be called before Init.
+func Subscribe(o Observer) (cancel func()) {
+	registry.events.Lock()
+	defer registry.events.Unlock()
+	for _, b := range Batches() {
+		o.Load(b)
+	}
+	registry.observers = append(registry.observers, &o)
+	return func() {
+		registry.events.Lock()
+		defer registry.events.Unlock()
+		registry.observers = slices.DeleteFunc(registry.observers, func(p *Observer) bool { return p == &o })
+	}
+}
+
+// register announces batches that have just become executable.
+func register(batches []*Batch) {
+	registry.events.Lock()
+	defer registry.events.Unlock()
+	now := Now()
+	registry.index.Lock()
+	for _, b := range batches {
+		b.Created = now
+		registry.batches = slices.Insert(registry.batches, registryIndex(b), b)
+	}
+	registry.index.Unlock()
+	notify(batches, Observer.Load)
+}
+
+// unregister withdraws batches that are about to be freed.
+func unregister(batches []*Batch) {
+	registry.events.Lock()
+	defer registry.events.Unlock()
+	notify(batches, Observer.Unload)
+	registry.index.Lock()
+	defer registry.index.Unlock()
+	for _, b := range slices.Backward(batches) {
+		i := registryIndex(b)
+		registry.batches = slices.Delete(registry.batches, i, i+1)
+	}
+}
+
+func registryIndex(b *Batch) int {
+	return sort.Search(len(registry.batches), func(i int) bool { return registry.batches[i].Addr >= b.Addr })
+}
+
+func notify(batches []*Batch, event func(Observer, *Batch)) {
+	for _, o := range registry.observers {
+		for _, b := range batches {
+			event(*o, b)
+		}
+	}
+}
+
+// profilers counts the calls of StartProfiling that have not been stopped.
+var profilers atomic.Int32
+
+// StartProfiling prepares for a profiler until stop is called: code addresses
+// are not reused, and calls from Go that start meanwhile keep one frame-pointer
+// chain through Go, guest and host functions. It may be called before Init.
+func StartProfiling() (stop func()) {
+	profilers.Add(1)
+	return sync.OnceFunc(func() { profilers.Add(-1) })
+}

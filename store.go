@@ -1,0 +1,158 @@
+package wasmjit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Limits bounds what the guests of a Store may use, in bytes. A field that is
+// zero takes its default.
+type Limits struct {
+	// Memory bounds the linear memories together; the default is 4 GiB.
+	Memory uint64
+	// Heap bounds the tables and externrefs together; the default is 1 GiB.
+	Heap uint64
+	// Stack bounds the guest's stack; the default is 8 MiB, the most 255 MiB.
+	Stack uint64
+}
+
+// Store owns instances that may be linked to each other, and their memories,
+// tables and globals. All of them live until the Store is closed.
+//
+// A Store serves one goroutine at a time. While a call runs, its host functions
+// may use the Store, and call back into it up to 1,000 levels deep; any other
+// goroutine gets [ErrBusy].
+type Store rt.Store
+
+func (s *Store) impl() *rt.Store { return (*rt.Store)(s) }
+
+// NewStore returns an empty store.
+func (e *Engine) NewStore(limits Limits) (*Store, error) {
+	if e.closed.Load() {
+		return nil, fmt.Errorf("engine is %w", ErrClosed)
+	}
+	s, err := rt.NewStore(rt.Limits{
+		Memory: cmp.Or(limits.Memory, 4<<30),
+		Heap:   cmp.Or(limits.Heap, 1<<30),
+		Stack:  cmp.Or(limits.Stack, 8<<20),
+	})
+	return (*Store)(s), err
+}
+
+// Close frees all that the store owns. Closing it again does nothing. While the
+// store is in use, Close returns [ErrBusy]: end a call through its context.
+func (s *Store) Close() error { return s.impl().Close() }
+
+// Extern is what a module can import: a [*HostFunc], or a [*Func], [*Memory],
+// [*Table] or [*Global] of the importing Store.
+type Extern interface {
+	// extern returns nil for a nil pointer.
+	extern() rt.Extern
+}
+
+// Namespace provides the imports that share a module name. [Externs] and
+// [*Instance] are namespaces.
+type Namespace interface {
+	// Export returns nil if there is nothing of that name.
+	Export(name string) Extern
+}
+
+// Externs is a Namespace that lists its members.
+type Externs map[string]Extern
+
+// Export returns the member with the given name, or nil.
+func (e Externs) Export(name string) Extern { return e[name] }
+
+// Imports maps the module names of imports to what provides them.
+type Imports map[string]Namespace
+
+func (imports Imports) resolve(module, name string) rt.Extern {
+	if namespace := imports[module]; namespace != nil {
+		if e := namespace.Export(name); e != nil {
+			return e.extern()
+		}
+	}
+	return nil
+}
+
+// Instantiate links m to its imports, initializes its tables and memories and
+// runs its start function. A missing or mismatched import gives a [*LinkError].
+// After a [*Trap], what was already written to imported objects stays there.
+func (s *Store) Instantiate(ctx context.Context, m *Module, imports Imports) (*Instance, error) {
+	if m.closed.Load() {
+		return nil, fmt.Errorf("module is %w", ErrClosed)
+	}
+	externs := make([]rt.Extern, len(m.code.Imports))
+	for i, im := range m.code.Imports {
+		externs[i] = imports.resolve(im.Module, im.Name)
+	}
+	instance, err := using(s.impl(), func() (*rt.Instance, error) { return s.impl().Instantiate(ctx, m.code, externs) })
+	return (*Instance)(instance), publicError(err)
+}
+
+// using runs fn while the calling goroutine holds s.
+func using[T any](s *rt.Store, fn func() (T, error)) (result T, err error) {
+	err = s.Use(func() error {
+		result, err = fn()
+		return err
+	})
+	return result, err
+}
+
+// Instance is an instantiated module. Its lookups return nil if it has no such
+// export, and using such a nil gives [ErrMissing].
+type Instance rt.Instance
+
+func (i *Instance) impl() *rt.Instance { return (*rt.Instance)(i) }
+
+// Store returns the store that owns the instance.
+func (i *Instance) Store() *Store { return (*Store)(i.impl().Store()) }
+
+// Export returns a [*Func], [*Memory], [*Table] or [*Global].
+func (i *Instance) Export(name string) Extern {
+	if i == nil {
+		return nil
+	}
+	switch e := i.impl().Export(name).(type) {
+	case *rt.Func:
+		return (*Func)(e)
+	case *rt.Memory:
+		return (*Memory)(e)
+	case *rt.Table:
+		return (*Table)(e)
+	case *rt.Global:
+		return (*Global)(e)
+	}
+	return nil
+}
+
+// Func returns an exported function.
+func (i *Instance) Func(name string) *Func { return exported[*Func](i, name) }
+
+// Memory returns an exported memory.
+func (i *Instance) Memory(name string) *Memory { return exported[*Memory](i, name) }
+
+// Table returns an exported table.
+func (i *Instance) Table(name string) *Table { return exported[*Table](i, name) }
+
+// Global returns an exported global.
+func (i *Instance) Global(name string) *Global { return exported[*Global](i, name) }
+
+func exported[T Extern](i *Instance, name string) T {
+	e, _ := i.Export(name).(T)
+	return e
+}
+
+// externOf keeps a nil pointer from becoming an interface that is not nil.
+func externOf[T any, P interface {
+	*T
+	rt.Extern
+}](p P) rt.Extern {
+	if p == nil {
+		return nil
+	}
+	return p
+}

@@ -1,0 +1,214 @@
+package wasmjit
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Number is a Go type that stands for i32, i64, f32 or f64.
+type Number interface {
+	~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64
+}
+
+// Void is the result of a typed function that has none.
+type Void struct{}
+
+// Result is the result of a typed function.
+type Result interface{ Number | Void }
+
+// signature returns the type of a function with the given parameters and result R.
+func signature[R Result](params ...ValType) FuncType {
+	if t := typeOf[R](); t != 0 {
+		return FuncType{Params: params, Results: []ValType{t}}
+	}
+	return FuncType{Params: params}
+}
+
+// typeOf returns the type that T stands for, or 0 for Void.
+func typeOf[T Result]() ValType {
+	switch reflect.TypeFor[T]().Kind() {
+	case reflect.Int32, reflect.Uint32:
+		return I32
+	case reflect.Int64, reflect.Uint64:
+		return I64
+	case reflect.Float32:
+		return F32
+	case reflect.Float64:
+		return F64
+	}
+	return 0
+}
+
+// direct prepares calls of f in registers, if it has type t.
+func direct(f *Func, t FuncType) (*rt.Direct, error) {
+	if f == nil {
+		return nil, ErrMissing
+	}
+	if has := f.Type(); !slices.Equal(has.Params, t.Params) || !slices.Equal(has.Results, t.Results) {
+		return nil, fmt.Errorf("%w: want %v, got %v", ErrType, t, has)
+	}
+	return f.impl().Direct(), nil
+}
+
+// result converts the outcome of a direct call.
+func result[R Result](bits uint64, err error) (R, error) {
+	if err != nil {
+		return rt.FromBits[R](0), publicError(err)
+	}
+	return rt.FromBits[R](bits), nil
+}
+
+// Typed0 returns f as a Go function, whose calls pass registers and allocate
+// nothing. If the types do not match f's, the error is [ErrType].
+func Typed0[R Result](f *Func) (func(context.Context) (R, error), error) {
+	call, err := direct(f, signature[R]())
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{}))
+	}, nil
+}
+
+// Typed1 is [Typed0] for one parameter.
+func Typed1[A Number, R Result](f *Func) (func(context.Context, A) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a)}))
+	}, nil
+}
+
+// Typed2 is [Typed0] for two parameters.
+func Typed2[A, B Number, R Result](f *Func) (func(context.Context, A, B) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A](), typeOf[B]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A, b B) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b)}))
+	}, nil
+}
+
+// Typed3 is [Typed0] for three parameters.
+func Typed3[A, B, C Number, R Result](f *Func) (func(context.Context, A, B, C) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A](), typeOf[B](), typeOf[C]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A, b B, c C) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c)}))
+	}, nil
+}
+
+// Typed4 is [Typed0] for four parameters.
+func Typed4[A, B, C, D Number, R Result](f *Func) (func(context.Context, A, B, C, D) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A, b B, c C, d D) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d)}))
+	}, nil
+}
+
+// Typed5 is [Typed0] for five parameters.
+func Typed5[A, B, C, D, E Number, R Result](f *Func) (func(context.Context, A, B, C, D, E) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A, b B, c C, d D, e E) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e)}))
+	}, nil
+}
+
+// Typed6 is [Typed0] for six parameters.
+func Typed6[A, B, C, D, E, F Number, R Result](f *Func) (func(context.Context, A, B, C, D, E, F) (R, error), error) {
+	call, err := direct(f, signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E](), typeOf[F]()))
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a A, b B, c C, d D, e E, f F) (R, error) {
+		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e), rt.Bits(f)}))
+	}, nil
+}
+
+// Host0 returns a host function whose type is that of fn. Its calls allocate nothing.
+func Host0[R Result](fn func(*Caller) (R, error)) *HostFunc {
+	t := signature[R]()
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host1 is [Host0] for one parameter.
+func Host1[A Number, R Result](fn func(*Caller, A) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host2 is [Host0] for two parameters.
+func Host2[A, B Number, R Result](fn func(*Caller, A, B) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A](), typeOf[B]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host3 is [Host0] for three parameters.
+func Host3[A, B, C Number, R Result](fn func(*Caller, A, B, C) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host4 is [Host0] for four parameters.
+func Host4[A, B, C, D Number, R Result](fn func(*Caller, A, B, C, D) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
+			rt.FromBits[D](s[3]))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host5 is [Host0] for five parameters.
+func Host5[A, B, C, D, E Number, R Result](fn func(*Caller, A, B, C, D, E) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
+			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]))
+		rt.PutBits(s, r)
+		return err
+	})
+}
+
+// Host6 is [Host0] for six parameters.
+func Host6[A, B, C, D, E, F Number, R Result](fn func(*Caller, A, B, C, D, E, F) (R, error)) *HostFunc {
+	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E](), typeOf[F]())
+	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
+			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]), rt.FromBits[F](s[5]))
+		rt.PutBits(s, r)
+		return err
+	})
+}

@@ -1,0 +1,118 @@
+package wasmjit
+
+import (
+	"fmt"
+	"slices"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// ValType is the type of a value. It prints as in the text format.
+type ValType = wasm.ValType
+
+// The value types.
+const (
+	I32       = wasm.I32
+	I64       = wasm.I64
+	F32       = wasm.F32
+	F64       = wasm.F64
+	V128      = wasm.V128
+	FuncRef   = wasm.FuncRef
+	ExternRef = wasm.ExternRef
+)
+
+// PageSize is the unit of a memory's size, in bytes.
+const PageSize = wasm.PageSize
+
+// ExternType is the type of an import or export: a [FuncType], [MemoryType],
+// [TableType] or [GlobalType].
+type ExternType interface {
+	fmt.Stringer
+	externType()
+}
+
+// FuncType is the type of a function.
+type FuncType struct{ Params, Results []ValType }
+
+// MemoryType is the type of a memory. Its sizes count pages.
+type MemoryType struct {
+	Min, Max uint64
+	HasMax   bool
+}
+
+// TableType is the type of a table. Its sizes count elements.
+type TableType struct {
+	Elem     ValType
+	Min, Max uint64
+	HasMax   bool
+}
+
+// GlobalType is the type of a global.
+type GlobalType struct {
+	Type    ValType
+	Mutable bool
+}
+
+func (FuncType) externType()   {}
+func (MemoryType) externType() {}
+func (TableType) externType()  {}
+func (GlobalType) externType() {}
+
+func (t FuncType) String() string   { return "func " + wasm.FuncType(t).String() }
+func (t MemoryType) String() string { return "memory " + sizes(t.limits()) }
+func (t TableType) String() string  { return "table " + sizes(t.limits()) + " " + t.Elem.String() }
+
+func (t GlobalType) String() string {
+	if t.Mutable {
+		return "global (mut " + t.Type.String() + ")"
+	}
+	return "global " + t.Type.String()
+}
+
+func (t MemoryType) limits() wasm.Limits {
+	return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+}
+func (t TableType) limits() wasm.Limits { return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax} }
+
+func sizes(l wasm.Limits) string {
+	if l.HasMax {
+		return fmt.Sprint(l.Min, l.Max)
+	}
+	return fmt.Sprint(l.Min)
+}
+
+// clone keeps the engine's own types out of the host's reach.
+func (t FuncType) clone() FuncType { return FuncType{slices.Clone(t.Params), slices.Clone(t.Results)} }
+
+// checkValType refuses what is not one of the value types above.
+func checkValType(t ValType) error {
+	switch t {
+	case I32, I64, F32, F64, V128, FuncRef, ExternRef:
+		return nil
+	}
+	return fmt.Errorf("%w: %v is not a supported value type", ErrType, t)
+}
+
+func publicType(t *rt.ExternType) ExternType {
+	if t == nil {
+		return nil
+	}
+	switch t.Kind {
+	case wasm.ExternFunc:
+		return FuncType(*t.Func).clone()
+	case wasm.ExternMemory:
+		return MemoryType{Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+	case wasm.ExternTable:
+		return TableType{Elem: t.Value, Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+	}
+	return GlobalType{Type: t.Value, Mutable: t.Mutable}
+}
+
+// typeOfExtern returns the current type of e, or the zero T if e is nil.
+func typeOfExtern[T ExternType](e Extern) (t T) {
+	if impl := e.extern(); impl != nil {
+		t = publicType(impl.ExternType()).(T)
+	}
+	return t
+}
