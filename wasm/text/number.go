@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
+
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // The two ways in which a literal can be wrong.
@@ -207,30 +209,16 @@ func goFloatLiteral(s string) (literal string, ok bool) {
 	return strings.ReplaceAll(s, "_", ""), i == len(digits)
 }
 
-// appendLiteral writes a literal that parses back to exactly these bits.
-func (f numberFormat) appendLiteral(out []byte, v uint64) []byte {
-	if f.class == float {
-		return appendFloat(out, v, f.width)
+// literal returns a literal that parses back to exactly these bits.
+func (f numberFormat) literal(v uint64) string {
+	if f.class != float {
+		spare := 64 - f.width
+		return strconv.FormatInt(int64(v<<spare)>>spare, 10)
 	}
-	spare := 64 - f.width
-	return strconv.AppendInt(out, int64(v<<spare)>>spare, 10)
-}
-
-func appendFloat(out []byte, v uint64, width int) []byte {
-	if signBit := uint64(1) << (width - 1); v&signBit != 0 {
-		out = append(out, '-')
-		v &^= signBit
+	constant := wasm.Instruction{Op: wasm.F64Const, Bits: v}
+	if f.width == 32 {
+		constant.Op = wasm.F32Const
 	}
-	infinity, quiet := floatMasks(width)
-	switch {
-	case v == infinity:
-		return append(out, "inf"...)
-	case v == infinity|quiet:
-		return append(out, "nan"...)
-	case v > infinity:
-		return strconv.AppendUint(append(out, "nan:0x"...), v&^infinity, 16)
-	case width == 32:
-		return strconv.AppendFloat(out, float64(math.Float32frombits(uint32(v))), 'g', -1, 32)
-	}
-	return strconv.AppendFloat(out, math.Float64frombits(v), 'g', -1, 64)
+	_, literal, _ := strings.Cut(constant.String(), " ")
+	return literal
 }

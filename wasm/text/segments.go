@@ -1,6 +1,10 @@
 package text
 
-import "github.com/wasmjit/wasmjit/wasm"
+import (
+	"encoding/binary"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
 
 // The flags that begin a segment in the binary format.
 const (
@@ -84,9 +88,19 @@ func (p *parser) elemFuncs(segment *elemSegment) {
 	}
 }
 
+// elemExpressions falls back on function indices where they say the same.
 func (p *parser) elemExpressions(segment *elemSegment) {
+	var funcs vector
 	for !p.atClose() {
+		start := len(segment.items.data)
 		segment.items.add(p.wrappedExpression(segment.items.data, "item"))
+		item := segment.items.data[start:]
+		if _, size := binary.Uvarint(item[1:]); item[0] == byte(wasm.RefFunc) && len(item) == size+2 {
+			funcs.add(append(funcs.data, item[1:][:size]...))
+		}
+	}
+	if segment.elem == (refType{heap: abstractHeap(wasm.HeapFunc)}) && funcs.count == segment.items.count {
+		segment.funcs, segment.items = true, funcs
 	}
 }
 

@@ -1,12 +1,15 @@
 package text_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/wasm"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -64,3 +67,32 @@ func TestSuiteSyntax(t *testing.T) {
 		}
 	})
 }
+
+// The parser's encodings are canonical, so a module that was text comes back
+// byte for byte. One that was binary comes back with the same text and validity.
+func TestSuiteRoundTrip(t *testing.T) {
+	eachSuiteModule(t, func(t *testing.T, m *text.Module, assertion *text.AssertRejected) {
+		if m.Err != nil || assertion != nil && (assertion.Failure == text.Malformed || assertion.Failure == text.MalformedCustom) {
+			return
+		}
+		verdict := validate(m.Binary)
+		if verdict != nil && (assertion == nil || assertion.Failure != text.Invalid) {
+			t.Errorf("line %d: %v", m.Line(), verdict)
+		}
+		if _, err := wasm.Decode(m.Binary); err != nil {
+			return
+		}
+		printed := mustPrint(t, m.Binary)
+		again := mustParse(t, printed)
+		switch {
+		case m.Form != text.FormBinary && !bytes.Equal(again, m.Binary):
+			t.Errorf("line %d: %x became %x through\n%s", m.Line(), m.Binary, again, printed)
+		case (validate(again) == nil) != (verdict == nil):
+			t.Errorf("line %d: verdict %v became %v", m.Line(), verdict, validate(again))
+		case mustPrint(t, again) != customComments.ReplaceAllString(printed, ""):
+			t.Errorf("line %d:\n%s\nbecame\n%s", m.Line(), printed, mustPrint(t, again))
+		}
+	})
+}
+
+var customComments = regexp.MustCompile(`\n  ;; custom section .*`)

@@ -54,13 +54,13 @@ func (p *parser) recGroup() {
 			break
 		}
 	}
-	if group.count != 1 {
+	if group.count > 1 {
 		p.typeSection.add(group.appendTo(append(p.typeSection.data, codeRec)))
-		return
-	}
-	p.typeSection.add(append(p.typeSection.data, group.data...))
-	if plain {
-		p.offerLastType()
+	} else if group.count == 1 {
+		p.typeSection.add(append(p.typeSection.data, group.data...))
+		if plain {
+			p.offerLastType()
+		}
 	}
 }
 

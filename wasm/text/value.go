@@ -113,7 +113,7 @@ func (v Value) String() string {
 		if class := v.nanClass(i); class != Exact {
 			out = append(out, nanKeywords[class]...)
 		} else {
-			out = shapes[v.Shape].lane.appendLiteral(out, v.Shape.lane(v.Bits, i))
+			out = append(out, shapes[v.Shape].lane.literal(v.Shape.lane(v.Bits, i))...)
 		}
 	}
 	return string(out) + ")"

@@ -1,0 +1,57 @@
+;; Every kind of field, abbreviation and immediate, once.
+(module $tour (@note "ignored" (nested))
+  (type $binary (func (param i32 i32) (result i32)))
+  (rec
+    (type $node (sub (struct (field $next (mut (ref null $leaf))) (field i8 (mut i16)))))
+    (type $leaf (sub final $node (struct (field (mut (ref null $leaf)) i8 (mut i16)) (field $x f64)))))
+  (type $bytes (array (mut i8)))
+  (type $funcs (array funcref))
+  (import "env" "log" (func $log (param $value i32)))
+  (global $base (export "base") (import "env" "base") i32)
+  (import "env" "oops" (tag $oops (param i32)))
+  (table $small funcref (elem $add $log))
+  (table $wide i64 1 8 (ref null $binary) (ref.func $add))
+  (memory $main 1 2 shared)
+  (memory $far i64 (data "a\00\ff\u{1F600}\t\"" "b"))
+  (global $count (mut i64) (i64.add (i64.const -0x8000_0000_0000_0000) (i64.const 1)))
+  (elem $later funcref (ref.func $add) (item ref.null func))
+  (elem (table $small) (offset (global.get $base)) func $add)
+  (elem declare func $"two words")
+  (data $text "hello")
+  (data (memory $main) (i32.const 8) "\01\02")
+  (export "add" (func $add))
+  (start $"two words")
+  (func $add (type $binary) (local $sum i32)
+    (local.tee $sum (i32.add (local.get 0) (local.get 1))))
+  (func $"two words" (local f32 f32) (local $v v128) (local $n (ref null $node))
+    block $out (result i32)
+      i32.const 1
+      loop $again (param i32) (result i32)
+        (br_table $again $out 1 (i32.const 2))
+      end $again
+      if $arm (result i32) i32.const 3 else $arm i32.const 4 end
+    end
+    (if (param i32) (result i32) (i32.const 0) (then) (else (br 0)))
+    (call_indirect $small (param i32) (i32.const 1))
+    (block $caught (result i32)
+      (try_table (result i32) (catch $oops $caught) (throw $oops (i32.const 1))))
+    (select (result i32) (i32.const 1) (i32.const 0))
+    (i64.store32 offset=0x10 align=2 (global.get $count))
+    (f32.store $far offset=0x1_0000_0000 (i64.const 0) (f32.const -nan:0x1))
+    (local.set $v (v128.load8_lane $far 15 (i64.const 0) (v128.const f64x2 0x1.8p-1074 inf)))
+    (i8x16.shuffle 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 31 (local.get $v) (local.get $v))
+    i16x8.extract_lane_s 7 drop
+    (memory.init $main $text (i32.const 0) (i32.const 0) (i32.const 0))
+    (memory.copy $far $main (i64.const 0) (i32.const 0) (i32.const 0))
+    (table.init $later (i32.const 0) (i32.const 0) (i32.const 0))
+    (table.copy (i32.const 0) (i32.const 0) (table.size))
+    (drop (i32.atomic.rmw8.add_u (memory.size) (i32.const 1))) atomic.fence
+    (i64.mul_wide_s (i64.const 1) (i64.const 2)) drop drop
+    (drop (array.new_data $bytes $text (i32.const 0) (i32.const 1)))
+    (drop (array.new_elem $funcs $later (i32.const 0) (i32.const 1)))
+    (array.copy $bytes $bytes
+      (array.new_fixed $bytes 1 (i32.const 1)) (i32.const 0) (ref.null $bytes) (i32.const 0) (i32.const 0))
+    (block $is_leaf (result (ref $leaf))
+      (ref.cast (ref $leaf) (br_on_cast $is_leaf (ref null $node) (ref $leaf) (local.get $n))))
+    (drop (struct.get $leaf $x))
+    (drop (ref.test nullref (struct.get $node $next (local.get $n))))))
