@@ -1,39 +1,11 @@
 package wasm_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/wasm"
 )
-
-// corpusFiles returns the paths of the corpus's modules.
-func corpusFiles(t testing.TB) []string {
-	paths, err := filepath.Glob(filepath.Join(testenv.Corpus(t), "*.wasm"))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no modules in the corpus (%v)", err)
-	}
-	return paths
-}
-
-func readFile(t testing.TB, path string) []byte {
-	b, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return b
-}
-
-func mustDecode(t testing.TB, b []byte) *wasm.Module {
-	t.Helper()
-	m, err := wasm.Decode(b)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return m
-}
 
 func BenchmarkDecode(b *testing.B) {
 	for _, path := range corpusFiles(b) {

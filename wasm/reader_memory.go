@@ -97,11 +97,12 @@ func (r *Reader) memory() (uint32, ValType) {
 	return i, r.m.Memories[i].AddressType()
 }
 
-func (r *Reader) data() uint32 {
+func (r *Reader) checkData(index uint32) uint32 {
 	if !r.m.HasDataCount {
 		fail(Malformed, r.at, "data count section required by %s", r.current())
 	}
-	return r.index(len(r.m.Datas), "data segment")
+	r.checkIndex(index, len(r.m.Datas), "data segment")
+	return index
 }
 
 // MemorySize reads a memory.size and returns the memory.
@@ -138,24 +139,24 @@ func (r *Reader) popCopy(to, from ValType) { r.pop3(to, from, min(to, from)) }
 
 // MemoryInit reads a memory.init.
 func (r *Reader) MemoryInit() (data, memory uint32) {
-	data = r.data()
+	data = r.u32()
 	memory, address := r.memory()
+	r.checkData(data)
 	r.pop3(address, I32, I32)
 	return data, memory
 }
 
 // DataDrop reads a data.drop and returns the segment.
-func (r *Reader) DataDrop() uint32 { return r.data() }
+func (r *Reader) DataDrop() uint32 { return r.checkData(r.u32()) }
 
 func (r *Reader) table() (uint32, *Table) {
 	i := r.index(len(r.m.Tables), "table")
 	return i, &r.m.Tables[i]
 }
 
-// elem reads an element segment's index, and also returns its elements' type.
-func (r *Reader) elem() (uint32, ValType) {
-	i := r.index(len(r.m.Elems), "elem segment")
-	return i, r.m.Elems[i].Type
+func (r *Reader) typeOfElem(index uint32) ValType {
+	r.checkIndex(index, len(r.m.Elems), "elem segment")
+	return r.m.Elems[index].Type
 }
 
 // TableGet reads a table.get and returns the table.
@@ -206,15 +207,12 @@ func (r *Reader) TableCopy() (dst, src uint32) {
 
 // TableInit reads a table.init.
 func (r *Reader) TableInit() (elem, table uint32) {
-	elem, elemType := r.elem()
+	elem = r.u32()
 	table, t := r.table()
-	r.checkSubtype(elemType, t.Elem)
+	r.checkSubtype(r.typeOfElem(elem), t.Elem)
 	r.pop3(t.AddressType(), I32, I32)
 	return elem, table
 }
 
 // ElemDrop reads an elem.drop and returns the segment.
-func (r *Reader) ElemDrop() uint32 {
-	i, _ := r.elem()
-	return i
-}
+func (r *Reader) ElemDrop() uint32 { return r.index(len(r.m.Elems), "elem segment") }

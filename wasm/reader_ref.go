@@ -194,12 +194,12 @@ func (r *Reader) ArrayNewSegment(op Op) (typeIndex, segment uint32) {
 
 // segmentOf reads the index of a segment that must hold array elements of type t.
 func (r *Reader) segmentOf(op Op, t ValType) uint32 {
+	index := r.u32()
 	if op.Info().Imm == ImmTypeElem {
-		index, elemType := r.elem()
-		r.checkSubtype(elemType, t)
+		r.checkSubtype(r.typeOfElem(index), t)
 		return index
 	}
-	index := r.data()
+	r.checkData(index)
 	if t.IsRef() {
 		r.invalid("array type is not numeric or vector in %s: found elements of type %s", op, t)
 	}
