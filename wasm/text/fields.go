@@ -235,7 +235,7 @@ func (p *parser) table(index uint32) {
 	switch {
 	case !p.atIndex():
 		p.elemExpressions(&segment)
-	case segment.elem.isFuncRef():
+	case segment.elem.heap == abstractHeap(wasm.HeapFunc):
 		p.elemFuncs(&segment)
 	default:
 		for p.atIndex() {
