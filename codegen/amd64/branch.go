@@ -1,0 +1,112 @@
+package amd64
+
+import "github.com/wasmjit/wasmjit/codegen"
+
+// here returns a label bound to the next instruction.
+func (m *Masm) here() Label {
+	l := m.NewLabel()
+	m.Bind(l)
+	return l
+}
+
+// Jump continues at l.
+func (m *Masm) Jump(l Label) { m.branch(always, l, false) }
+
+// Branch continues at l if c holds. It leaves the flags alone.
+func (m *Masm) Branch(c Cond, l Label) { m.branch(c, l, false) }
+
+// branchNear is Branch to a label that is known to lie within 127 bytes.
+func (m *Masm) branchNear(c Cond, l Label) { m.branch(c, l, true) }
+
+func (m *Masm) branch(c Cond, l Label, near bool) {
+	pc, target := m.PC(), m.LabelPC(l)
+	switch {
+	case c|1 == FloatNotEqual:
+		m.branchOnFloatEquality(c, l, near)
+	case m.Relax:
+		word, size := branchWord(c, false, 0)
+		m.addSpan(span{target: l, cond: c, size: shortBranch, long: uint8(size)})
+		m.put(word, size)
+	case target != codegen.Unbound:
+		delta := int32(target - pc)
+		m.put(branchWord(c, fitsInt8(delta-shortBranch), delta))
+	default:
+		head, headLen, size := branchHead(c, near)
+		m.AddFixup(codegen.Fixup{At: pc + headLen, Label: l, Kind: uint8(size - headLen)})
+		m.put(head, size)
+	}
+}
+
+func (m *Masm) branchOnFloatEquality(c Cond, l Label, near bool) {
+	if c == FloatNotEqual {
+		m.branch(NotEqual, l, near)
+		m.branch(Parity, l, near)
+		return
+	}
+	unequal := m.NewLabel()
+	m.branchNear(NotEqual, unequal)
+	m.branch(NoParity, l, near)
+	m.Bind(unequal)
+}
+
+// loopAlign divides funcAlign, so that padding does not depend on a function's place.
+const loopAlign = 16
+
+// AlignLoop pads with no-operations so that the next instruction starts a fetch block.
+func (m *Masm) AlignLoop() {
+	n := -m.PC() & (loopAlign - 1)
+	if m.Relax {
+		n = loopAlign - 1
+		m.addSpan(span{long: loopAlign - 1})
+	}
+	fillWithNops(m.Window()[:n])
+	m.Advance(n)
+}
+
+// jumpTable is a table whose targets are the next count of Masm.tableTargets.
+type jumpTable struct {
+	label Label
+	count uint32
+}
+
+// JumpTable continues at targets[index], or at the last target if there is no
+// such element. It preserves index, which is zero-extended.
+func (m *Masm) JumpTable(index Reg, targets []Label) {
+	cases, fallback := targets[:len(targets)-1], targets[len(targets)-1]
+	if len(cases) <= 2 {
+		if len(cases) > 0 {
+			m.aluImm(CMP, reg(index), 1)
+			m.Branch(Below, cases[0])
+		}
+		if len(cases) > 1 {
+			m.Branch(Equal, cases[1])
+		}
+		m.Jump(fallback)
+		return
+	}
+	table := jumpTable{m.NewLabel(), uint32(len(cases))}
+	m.jumpTables, m.tableTargets = append(m.jumpTables, table), append(m.tableTargets, cases...)
+	m.aluImm(CMP, reg(index), int32(len(cases)))
+	m.Branch(AboveEqual, fallback)
+	// Entries count from the table's start. They take 64 bits because adding a
+	// narrower one to that address would take a second register.
+	m.leaLabel(ScratchReg, table.label)
+	m.inst(ADD|W, ScratchReg, indexed(ScratchReg, index, 3, 0))
+	m.inst1(JMPMEM, reg(ScratchReg))
+}
+
+// leaLabel loads the address of a label.
+func (m *Masm) leaLabel(dst Reg, l Label) { m.encodeRelative(LEA|W, dst, 0, l, 0) }
+
+func (m *Masm) emitJumpTables() {
+	targets := m.tableTargets
+	for _, table := range m.jumpTables {
+		m.Align(8, padding)
+		m.Bind(table.label)
+		start := m.PC()
+		for _, l := range targets[:table.count] {
+			m.put(uint64(m.Resolve(l))-uint64(start), 8)
+		}
+		targets = targets[table.count:]
+	}
+}

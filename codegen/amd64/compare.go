@@ -1,0 +1,137 @@
+package amd64
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Compare emits an operation of wasm.ClassCompare and returns the condition
+// under which it is true. Floats take a in a register; integers may take it in
+// memory if b is not, and may take b as an immediate.
+func (m *Masm) Compare(op wasm.Op, a, b Operand) Cond { return m.compare(&ops[op], a, b) }
+
+func (m *Masm) compare(o *operation, a, b Operand) Cond {
+	switch {
+	case b.IsImm():
+		m.compareImm(o.enc&W, a, b.Disp)
+	case o.variant&swapped != 0:
+		// Only Above and AboveEqual are false for NaN, so a < b is asked as b > a.
+		if !b.IsReg() {
+			m.inst(o.alt, vtemp, b)
+			b = reg(vtemp)
+		}
+		m.inst(o.enc, b.Reg, a)
+	case a.IsReg():
+		m.inst(o.enc, a.Reg, b)
+	default:
+		m.inst(o.enc.toRM(), b.Reg, a)
+	}
+	return Cond(o.arg)
+}
+
+func (m *Masm) compareImm(w Enc, a Operand, imm int32) {
+	if imm == 0 && a.IsReg() {
+		m.inst(TEST|w, a.Reg, a)
+	} else {
+		m.aluImm(CMP|w, a, imm)
+	}
+}
+
+// CompareZero returns the condition under which an integer or reference is zero.
+func (m *Masm) CompareZero(k wasm.Kind, a Operand) Cond {
+	m.compareImm(width(k), a, 0)
+	return Equal
+}
+
+// TestBits returns the condition under which a&b is zero. At most one is in
+// memory, and b may be an immediate.
+func (m *Masm) TestBits(k wasm.Kind, a, b Operand) Cond {
+	// A heap operand is read whole, so that it traps as its load would.
+	mayNarrow := a.Mode != codegen.ModeHeap
+	switch {
+	case b.IsReg():
+		m.inst(TEST|width(k), b.Reg, a)
+	case !b.IsImm():
+		m.inst(TEST|width(k), a.Reg, b)
+	case mayNarrow && uint32(b.Disp) <= 0xff:
+		m.inst1Imm(TEST8I, a, b.Disp)
+	case mayNarrow && b.Disp >= 0:
+		m.inst1Imm(TESTI, a, b.Disp)
+	default:
+		m.inst1Imm(TESTI|width(k), a, b.Disp)
+	}
+	return Equal
+}
+
+// CompareNarrow compares the 1 or 2 bytes at a with as many low bytes of imm.
+// Both are signed if op is.
+func (m *Masm) CompareNarrow(op wasm.Op, size uint8, a Operand, imm int32) Cond {
+	c := Cond(ops[op].arg)
+	switch short := int32(int16(imm)); {
+	case size == 1:
+		m.inst1Imm(CMP8I, a, imm)
+	case fitsInt8(short):
+		m.aluImm(CMP|p66, a, short)
+	case c >= Less: // a 16-bit immediate would stall Intel's decoders
+		m.inst(MOVSX16, ScratchReg, a)
+		m.aluImm(CMP, reg(ScratchReg), short)
+	default:
+		m.inst(MOVZX16, ScratchReg, a)
+		m.aluImm(CMP, reg(ScratchReg), int32(uint16(imm)))
+	}
+	return c
+}
+
+// SetCond sets dst to 1 if c holds and otherwise to 0. It leaves the flags alone.
+func (m *Masm) SetCond(c Cond, dst Reg) {
+	// Writing the whole register first, rather than extending the byte
+	// afterwards, cuts the dependence on its old value and a cycle of latency.
+	if c < FloatEqual {
+		m.movImm(dst, 0)
+		m.inst1(SET|Enc(c), reg(dst))
+		return
+	}
+	unordered, negated := m.NewLabel(), c-FloatEqual
+	m.movImm(dst, uint64(negated))
+	m.branchNear(Parity, unordered)
+	m.inst1(SET|Enc(Equal+negated), reg(dst))
+	m.Bind(unordered)
+}
+
+// Select sets dst to ifTrue if c holds and otherwise to ifFalse. It leaves the flags alone.
+func (m *Masm) Select(k wasm.Kind, c Cond, dst, ifTrue, ifFalse Reg) {
+	if dst == ifTrue {
+		c, ifTrue, ifFalse = c.Not(), ifFalse, ifTrue
+	}
+	if dst.IsVector() {
+		done := m.NewLabel()
+		m.moveVector(dst, ifFalse)
+		m.branchNear(c.Not(), done)
+		m.moveVector(dst, ifTrue)
+		m.Bind(done)
+		return
+	}
+	w := width(k)
+	if c == FloatEqual { // a pair of conditional moves can express only its opposite
+		c, ifTrue, ifFalse = FloatNotEqual, ifFalse, ifTrue
+		if dst == ifTrue {
+			m.moveGeneral(w, ScratchReg, ifTrue)
+			ifTrue = ScratchReg
+		}
+	}
+	m.moveGeneral(w, dst, ifFalse)
+	if c == FloatNotEqual {
+		m.inst(CMOV|Enc(Parity)|w, dst, reg(ifTrue))
+		c = NotEqual
+	}
+	m.inst(CMOV|Enc(c)|w, dst, reg(ifTrue))
+}
+
+func compareToValue(m *Masm, o *operation, dst, a Reg, b Operand) {
+	m.SetCond(m.compare(o, reg(a), b), dst)
+}
+
+func equalsZero(m *Masm, o *operation, dst, _ Reg, a Operand) {
+	m.compareImm(o.enc&W, a, 0)
+	m.SetCond(Equal, dst)
+}

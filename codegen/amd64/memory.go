@@ -1,0 +1,76 @@
+package amd64
+
+import (
+	"math"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Heap returns the place in the first memory at a zero-extended index, which is
+// a register or an immediate, plus offset. An address that takes more than a
+// displacement is built in the scratch register; only the loads, stores and
+// Update accept such an operand. The flags are left alone.
+func (m *Masm) Heap(index Operand, offset uint64) Operand {
+	if index.Mode == codegen.ModeReg && offset <= math.MaxInt32 {
+		return Operand{Mode: codegen.ModeHeap, Reg: MemoryReg, Index: index.Reg, Disp: int32(offset)}
+	}
+	return m.unusualHeap(index, offset)
+}
+
+func (m *Masm) unusualHeap(index Operand, offset uint64) Operand {
+	if index.IsImm() {
+		offset += uint64(uint32(index.Disp))
+		if offset <= math.MaxInt32 {
+			return Operand{Mode: codegen.ModeHeap, Reg: MemoryReg, Index: codegen.NoReg, Disp: int32(offset)}
+		}
+	}
+	m.movImm(ScratchReg, offset)
+	if index.IsReg() {
+		m.inst(LEA|W, ScratchReg, indexed(ScratchReg, index.Reg, 0, 0))
+	}
+	return Operand{Mode: codegen.ModeHeap, Reg: MemoryReg, Index: ScratchReg}
+}
+
+// Load emits an operation of wasm.ClassLoad.
+func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) { m.encode(ops[op].enc, dst, 0, at, 0) }
+
+// Store emits an operation of wasm.ClassStore. The value is a register, or an
+// immediate if it is an integer.
+func (m *Masm) Store(op wasm.Op, at, value Operand) {
+	e, r := ops[op].enc, value.Reg
+	if value.IsImm() {
+		e, r = ops[op].alt, 0
+	}
+	m.encode(e, r, 0, at, value.Disp)
+}
+
+// Update applies an operation whose form has codegen.Updates to the memory at
+// at; b is a register or an immediate.
+func (m *Masm) Update(op wasm.Op, at, b Operand) {
+	if e := ops[op].enc; b.IsImm() {
+		m.aluImm(e, at, b.Disp)
+	} else {
+		m.inst(e.toRM(), b.Reg, at)
+	}
+}
+
+// LoadLane sets dst to vector with one lane replaced from memory.
+func (m *Masm) LoadLane(op wasm.Op, dst, vector Reg, at Operand, lane uint8) {
+	switch {
+	case op == wasm.V128Load64Lane && lane == 1:
+		m.inst3(VMOVHPS, dst, vector, at)
+	default:
+		m.encode(ops[op].enc, dst, vector, at, int32(lane))
+	}
+}
+
+// StoreLane stores one lane of vector.
+func (m *Masm) StoreLane(op wasm.Op, at Operand, vector Reg, lane uint8) {
+	switch o := &ops[op]; {
+	case lane == 0 && o.alt != 0:
+		m.inst(o.alt, vector, at)
+	default:
+		m.instImm(o.enc, vector, at, int32(lane))
+	}
+}

@@ -1,0 +1,117 @@
+package amd64
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// operation is a row of the table ops.
+type operation struct {
+	// emit is set for unary and binary operations. The only input of a unary
+	// one is the last. The other classes have one method each.
+	emit func(m *Masm, o *operation, dst, a Reg, b Operand)
+	// enc is the main instruction, and alt another that the emitter needs.
+	enc, alt Enc
+	form     formID
+	variant  variant
+	// arg is an immediate, a condition, or the bits in a lane.
+	arg uint8
+}
+
+// variant tells apart the operations that share an emitter and its instructions.
+type variant uint8
+
+const (
+	// swapped exchanges the inputs.
+	swapped variant = 1 << iota
+	// inverted complements the result.
+	inverted
+	// partial means that the instruction reads only part of an input in memory.
+	partial
+	remainder
+	saturating
+	unsigned
+	highHalf
+)
+
+type formID uint8
+
+const (
+	inRegs formID = iota
+	orMem
+	orImm
+	orMemOrImm
+	aluForm
+	mulForm
+	shiftForm
+	quotientForm
+	remainderForm
+)
+
+const memOrImm = codegen.TakesMem | codegen.TakesImm
+
+var forms = [...]codegen.Form{
+	inRegs:        {},
+	orMem:         {Flags: codegen.TakesMem},
+	orImm:         {Flags: codegen.TakesImm},
+	orMemOrImm:    {Flags: memOrImm},
+	aluForm:       {Flags: memOrImm | codegen.Tied | codegen.Updates},
+	mulForm:       {Flags: memOrImm | codegen.Tied},
+	shiftForm:     {Flags: codegen.TakesImm | codegen.Tied},
+	quotientForm:  {Flags: memOrImm | codegen.FixedResult, Clobbers: 1<<RAX | 1<<RDX, Result: RAX},
+	remainderForm: {Flags: memOrImm | codegen.FixedResult, Clobbers: 1<<RAX | 1<<RDX, Result: RDX},
+}
+
+// Form returns the operands that the emitter of op takes. It must not be changed.
+func Form(op wasm.Op) *codegen.Form { return &forms[ops[op].form] }
+
+// Unary emits an operation of wasm.ClassUnary or wasm.ClassEqz.
+func (m *Masm) Unary(op wasm.Op, dst Reg, a Operand) {
+	o := &ops[op]
+	if a.Mode == codegen.ModeHeap && o.variant&partial != 0 {
+		// The load that a stands for must trap even if its unused bytes are out of bounds.
+		k, whole := op.Info().In[0], reg(ScratchReg)
+		if codegen.UsesVector(k) {
+			whole = reg(vtemp)
+		}
+		m.Move(k, whole, a)
+		a = whole
+	}
+	o.emit(m, o, dst, 0, a)
+}
+
+// Binary emits an operation of wasm.ClassBinary or wasm.ClassCompare.
+func (m *Masm) Binary(op wasm.Op, dst, a Reg, b Operand) {
+	o := &ops[op]
+	o.emit(m, o, dst, a, b)
+}
+
+// oneInput emits an operation that is one instruction with one input.
+func oneInput(m *Masm, o *operation, dst, _ Reg, a Operand) { m.instImm(o.enc, dst, a, int32(o.arg)) }
+
+// twoInputs emits an operation that is one VEX instruction with two inputs, or its complement.
+func twoInputs(m *Masm, o *operation, dst, a Reg, b Operand) {
+	if o.variant&swapped != 0 || b.IsReg() && shorterSwapped(o.enc, a, b.Reg) {
+		a, b = b.Reg, reg(a)
+	}
+	m.encode(o.enc, dst, a, b, int32(o.arg))
+	if o.variant&inverted != 0 {
+		m.invert(dst, dst)
+	}
+}
+
+// vec emits a vector instruction on three registers.
+func (m *Masm) vec(e Enc, dst, a, b Reg) {
+	if shorterSwapped(e, a, b) {
+		a, b = b, a
+	}
+	m.inst3(e, dst, a, reg(b))
+}
+
+// shorterSwapped reports whether exchanging the inputs allows a two-byte VEX prefix.
+func shorterSwapped(e Enc, a, b Reg) bool { return e&commutes != 0 && b >= XMM8 && a < XMM8 }
+
+func (m *Masm) invert(dst, a Reg) {
+	m.onesVector(vtemp)
+	m.vec(VPXOR, dst, a, vtemp)
+}

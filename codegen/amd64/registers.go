@@ -1,0 +1,164 @@
+// Package amd64 emits code for x86-64-v3: AVX2, BMI1, BMI2, LZCNT and POPCNT.
+//
+// It has three layers. The encoders (encode.go, encodings.go) turn one
+// instruction into bytes. The macro-assembler, Masm, works on physical registers
+// and serves both tiers and the stubs. The table in ops.go gives each wasm
+// operation its form and its emitter.
+//
+// Every emitter accepts any overlap of its result with its inputs, including the
+// registers of an address; changes no other allocatable register beyond its
+// form's Clobbers; and leaves an i32 result zero-extended. The upper half of an
+// i32 input is ignored unless it is used as an index. The lanes of a vector
+// register above a scalar float mean nothing.
+//
+// The package builds on every host. Its API may change.
+package amd64
+
+import (
+	"strconv"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
+
+// Short names for what every emitter mentions.
+type (
+	Reg     = codegen.Reg
+	Operand = codegen.Operand
+	Cond    = codegen.Cond
+	Label   = codegen.Label
+)
+
+// The general registers.
+const (
+	RAX Reg = iota
+	RCX
+	RDX
+	RBX
+	RSP
+	RBP
+	RSI
+	RDI
+	R8
+	R9
+	R10
+	R11
+	R12
+	R13
+	R14
+	R15
+)
+
+// The vector registers.
+const (
+	XMM0 = codegen.FirstVector + iota
+	XMM1
+	XMM2
+	XMM3
+	XMM4
+	XMM5
+	XMM6
+	XMM7
+	XMM8
+	XMM9
+	XMM10
+	XMM11
+	XMM12
+	XMM13
+	XMM14
+	XMM15
+)
+
+// Registers with a fixed job.
+const (
+	ContextReg = R14
+	MemoryReg  = R15
+	// IndirectIndexReg holds the element index for CallIndirect.
+	IndirectIndexReg = R10
+	// ScratchReg, like vtemp and vtemp2, belongs to the macro-assembler.
+	ScratchReg    = R11
+	vtemp, vtemp2 = XMM15, XMM14
+)
+
+// The registers that a tier may allocate.
+const (
+	GeneralRegs codegen.RegSet = 0xffff &^ (1<<RSP | 1<<RBP | 1<<ScratchReg | 1<<ContextReg | 1<<MemoryReg)
+	VectorRegs  codegen.RegSet = 0xffff << XMM0 &^ (1<<vtemp | 1<<vtemp2)
+	AllRegs                    = GeneralRegs | VectorRegs
+)
+
+// Convention lists the registers of arguments and results.
+var Convention = codegen.Convention{
+	General: []Reg{RAX, RBX, RCX, RDX, RSI, RDI, R8, R9},
+	Vector:  []Reg{XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7},
+}
+
+// BuiltinClobbers returns the allocatable registers that a call of b destroys.
+func BuiltinClobbers(b abi.Builtin) codegen.RegSet {
+	if b == abi.MemoryCopy || b == abi.MemoryFill {
+		return 1<<RAX | 1<<RBX | 1<<RCX | 1<<RDX | 1<<RSI | 1<<RDI | 0xf<<XMM0
+	}
+	return AllRegs
+}
+
+// RegName returns the name of a whole register.
+func RegName(r Reg) string {
+	switch {
+	case r < R8:
+		return "raxrcxrdxrbxrsprbprsirdi"[3*r:][:3]
+	case r <= R15:
+		return "r" + strconv.Itoa(int(r))
+	case XMM0 <= r && r <= XMM15:
+		return "xmm" + strconv.Itoa(int(r-XMM0))
+	}
+	return "none"
+}
+
+// The conditions, numbered as in the encoding of jcc.
+const (
+	Overflow Cond = iota
+	NoOverflow
+	Below
+	AboveEqual
+	Equal
+	NotEqual
+	BelowEqual
+	Above
+	Sign
+	NoSign
+	Parity
+	NoParity
+	Less
+	GreaterEqual
+	LessEqual
+	Greater
+
+	// FloatEqual is Equal and NoParity, which takes two instructions to test.
+	FloatEqual
+	FloatNotEqual
+
+	// always makes a branch a jump.
+	always
+)
+
+// Frame returns the memory at an offset from the frame pointer.
+func Frame(offset int32) Operand { return codegen.Mem(RBP, offset) }
+
+// Outgoing returns the memory at an offset from the stack pointer.
+func Outgoing(offset int32) Operand { return codegen.Mem(RSP, offset) }
+
+// scaleShift places an address's scale in the bits of its Index that no register uses.
+const scaleShift = 6
+
+// indexed returns the memory at base + index<<shift + disp; base may be NoReg.
+func indexed(base, index Reg, shift uint8, disp int32) Operand {
+	return Operand{Mode: codegen.ModeMem, Reg: base, Index: index | Reg(shift)<<scaleShift, Disp: disp}
+}
+
+// reg returns a register operand.
+func reg(r Reg) Operand { return codegen.R(r) }
+
+// reads reports whether the value or the address of o depends on r.
+func reads(o Operand, r Reg) bool {
+	return o.IsReg() && o.Reg == r || o.Mode >= codegen.ModeMem && (o.Reg == r || o.Index&^(3<<scaleShift) == r)
+}

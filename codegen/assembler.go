@@ -1,0 +1,180 @@
+package codegen
+
+import "github.com/wasmjit/wasmjit/codegen/abi"
+
+// Assembler is the part of a macro-assembler that knows no machine: the buffer
+// and everything that points into it. While a function is open, all offsets
+// count from the start of the batch and are held here alone, so that Remap can
+// move them together. The zero value is ready for use.
+type Assembler struct {
+	Buffer
+	// Pos is the position in the wasm function that new sites are given.
+	Pos uint32
+
+	start      uint32
+	firstReloc int
+	labels     []uint32
+	fixups     []Fixup
+	sites      []Site
+	marks      []Mark
+	pool       pool
+
+	batch Batch
+	// keptSites is the unused end of the chunk that finished functions' sites share.
+	keptSites []Site
+	chunkSize int
+}
+
+// Fixup is a reference to a label, to be filled in when the function ends.
+type Fixup struct {
+	At    uint32
+	Label Label
+	Kind  uint8 // means what the machine says
+}
+
+// Mark says that the code from PC on belongs to what a tier calls ID.
+type Mark struct{ PC, ID uint32 }
+
+// Unbound is the offset of a label that has not been bound.
+const Unbound = ^uint32(0)
+
+// Chunks of sites start small for the sake of small modules.
+const minSiteChunk, maxSiteChunk = 256, 32 << 10
+
+// Reset starts a batch.
+func (a *Assembler) Reset() {
+	a.Truncate(0)
+	clear(a.batch.Funcs)
+	a.batch = Batch{Funcs: a.batch.Funcs[:0], Relocs: a.batch.Relocs[:0]}
+	a.OpenFunc()
+}
+
+// Batch returns the functions finished since Reset.
+func (a *Assembler) Batch() *Batch {
+	a.batch.Code = a.Bytes()
+	return &a.batch
+}
+
+// OpenFunc starts a function's tables at PC.
+func (a *Assembler) OpenFunc() {
+	a.start, a.firstReloc, a.Pos = a.pc, len(a.batch.Relocs), 0
+	a.labels = append(a.labels[:0], Unbound) // NoLabel
+	a.fixups, a.sites, a.marks = a.fixups[:0], a.sites[:0], a.marks[:0]
+	a.pool.entries = a.pool.entries[:0]
+}
+
+// CloseFunc adds the open function, whose code is final, to the batch.
+func (a *Assembler) CloseFunc(index uint32, kind Kind) {
+	for i := range a.marks {
+		a.marks[i].PC -= a.start
+	}
+	f := Func{Index: index, Start: a.start, Size: a.pc - a.start, Kind: kind, Sites: a.keepSites()}
+	a.batch.Funcs = append(a.batch.Funcs, f)
+}
+
+func (a *Assembler) keepSites() []Site {
+	n := len(a.sites)
+	if n == 0 {
+		return nil
+	}
+	if n > len(a.keptSites) {
+		a.chunkSize = min(max(2*a.chunkSize, minSiteChunk), maxSiteChunk)
+		a.keptSites = make([]Site, max(n, a.chunkSize))
+	}
+	kept := a.keptSites[:n:n]
+	a.keptSites = a.keptSites[n:]
+	for i, s := range a.sites {
+		s.PC -= a.start
+		kept[i] = s
+	}
+	return kept
+}
+
+// Abandon drops the open function.
+func (a *Assembler) Abandon() {
+	a.Truncate(a.start)
+	a.batch.Relocs = a.batch.Relocs[:a.firstReloc]
+}
+
+// Size returns the bytes of the current function so far.
+func (a *Assembler) Size() int { return int(a.pc - a.start) }
+
+// NewLabel returns a label that is not yet bound.
+func (a *Assembler) NewLabel() Label {
+	a.labels = append(a.labels, Unbound)
+	return Label(len(a.labels) - 1)
+}
+
+// Bind puts a label at the next instruction.
+func (a *Assembler) Bind(l Label) { a.labels[l] = a.pc }
+
+// LabelPC returns the offset of a label in the batch, or Unbound.
+func (a *Assembler) LabelPC(l Label) uint32 { return a.labels[l] }
+
+// Resolve returns the offset of a label that must be bound by now.
+func (a *Assembler) Resolve(l Label) uint32 {
+	pc := a.labels[l]
+	if pc == Unbound {
+		panic("codegen: a label is used but never bound")
+	}
+	return pc
+}
+
+// AddFixup records a reference to a label.
+func (a *Assembler) AddFixup(f Fixup) { a.fixups = append(a.fixups, f) }
+
+// Fixups returns the open function's references to labels.
+func (a *Assembler) Fixups() []Fixup { return a.fixups }
+
+// AddSite records that the next instruction may trap or, given abi.NoTrap, that
+// a call returns to it.
+func (a *Assembler) AddSite(trap abi.Trap) { a.sites = append(a.sites, NewSite(a.pc, a.Pos, trap)) }
+
+// AddReloc records that the next instruction is a direct call.
+func (a *Assembler) AddReloc(c Callee) {
+	a.batch.Relocs = append(a.batch.Relocs, Reloc{Offset: a.pc, Callee: c})
+}
+
+// Mark gives the code that follows to id. It never changes the code.
+func (a *Assembler) Mark(id uint32) { a.marks = append(a.marks, Mark{PC: a.pc, ID: id}) }
+
+// Marks returns the marks of the function just finished, ascending and relative to its start.
+func (a *Assembler) Marks() []Mark { return a.marks }
+
+// Origin is the position and mark at which out-of-line code was asked for.
+type Origin struct{ pos, mark uint32 }
+
+// Origin returns the current position and mark.
+func (a *Assembler) Origin() Origin { return Origin{a.Pos, uint32(max(len(a.marks)-1, 0))} }
+
+// ResumeOrigin makes an earlier position and mark current again.
+func (a *Assembler) ResumeOrigin(o Origin) {
+	a.Pos = o.pos
+	if len(a.marks) > 0 {
+		a.Mark(a.marks[o.mark].ID)
+	}
+}
+
+// Remap moves every recorded offset of the open function, whose code has been
+// compacted as m says, and drops the bytes left over.
+func (a *Assembler) Remap(m *OffsetMap) {
+	for i, pc := range a.labels {
+		if pc != Unbound {
+			a.labels[i] = m.Apply(pc)
+		}
+	}
+	for i := range a.fixups {
+		a.fixups[i].At = m.Apply(a.fixups[i].At)
+	}
+	for i := range a.sites {
+		a.sites[i].PC = m.Apply(a.sites[i].PC)
+	}
+	for i := range a.marks {
+		a.marks[i].PC = m.Apply(a.marks[i].PC)
+	}
+	relocs := a.batch.Relocs[a.firstReloc:]
+	for i := range relocs {
+		relocs[i].Offset = m.Apply(relocs[i].Offset)
+	}
+	a.Truncate(m.Apply(a.pc))
+}

@@ -1,0 +1,60 @@
+package codegen
+
+import "unsafe"
+
+// Window is the room at the end of a Buffer. It is longer than any instruction,
+// so that an encoder may store whole words and keep only some of their bytes.
+type Window [32]byte
+
+// Buffer holds machine code as it is emitted. The zero value is empty. No
+// sequence of calls can reach memory outside it.
+type Buffer struct {
+	code []byte
+	pc   uint32
+	// limit is above each offset at which a Window fits in code, and no other.
+	limit uint32
+}
+
+const minBufferSize = 4 << 10
+
+// PC returns the offset of the next instruction.
+func (b *Buffer) PC() uint32 { return b.pc }
+
+// Window returns the bytes from PC on. Advance keeps those that were filled.
+func (b *Buffer) Window() *Window {
+	if b.pc >= b.limit {
+		b.grow()
+	}
+	return (*Window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.code)), b.pc))
+}
+
+// Advance keeps the first n bytes of the last Window.
+func (b *Buffer) Advance(n uint32) { b.pc += n }
+
+// Truncate drops the bytes from pc on.
+func (b *Buffer) Truncate(pc uint32) { b.pc = min(b.pc, pc) }
+
+// Bytes returns the code so far, to be read or patched until more is emitted.
+func (b *Buffer) Bytes() []byte { return b.code[:b.pc] }
+
+// Align pads with fill up to a multiple of n, a power of two no larger than a Window.
+func (b *Buffer) Align(n uint32, fill byte) {
+	padding := b.Window()[:-b.pc&(n-1)]
+	for i := range padding {
+		padding[i] = fill
+	}
+	b.Advance(uint32(len(padding)))
+}
+
+//go:noinline
+func (b *Buffer) grow() {
+	const window = uint64(len(Window{}))
+	need := uint64(b.pc) + window
+	size := min(max(2*need, minBufferSize), 1<<32-1)
+	if size <= need {
+		panic("codegen: a batch of more than 4 GiB")
+	}
+	code := make([]byte, size)
+	copy(code, b.code)
+	b.code, b.limit = code, uint32(size-window)
+}

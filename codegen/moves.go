@@ -1,0 +1,128 @@
+package codegen
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Move copies a value of some kind.
+type Move struct {
+	Dst, Src Operand
+	Kind     wasm.Kind
+}
+
+// Moves turns moves that happen at once into a sequence, in linear time.
+//
+// Destinations are distinct, so each move overwrites the source of any number
+// of others but has its own source overwritten by at most one. Moves whose
+// destination nobody needs go first and free others in turn. What remains is
+// disjoint cycles, in which each place has one reader; each is broken by parking
+// one value in a temporary.
+type Moves struct {
+	pending []pendingMove
+	ordered []Move
+	// byDst is an open-addressed table of indexes into pending, plus one.
+	byDst []int32
+}
+
+type pendingMove struct {
+	Move
+	writer  int32 // the move that overwrites Src, or noMove
+	readers int32 // the waiting moves that read Dst, or moveDone
+}
+
+const noMove, moveDone = -1, -1
+
+// Add records a move. Places are registers or slots, and distinct ones do not
+// overlap. A source may also be a constant.
+func (p *Moves) Add(k wasm.Kind, dst, src Operand) {
+	if dst != src {
+		p.pending = append(p.pending, pendingMove{Move: Move{dst, src, k}, writer: noMove})
+	}
+}
+
+// Reset forgets the recorded moves.
+func (p *Moves) Reset() { p.pending = p.pending[:0] }
+
+// Resolve forgets the recorded moves and returns them in a safe order, valid
+// until its next call. At most one temporary is live at a time, and none during
+// the move of a constant.
+func (p *Moves) Resolve(generalTemp, vectorTemp Reg) []Move {
+	p.ordered = p.ordered[:0]
+	if len(p.pending) > 1 {
+		p.findWriters()
+	}
+	for i := range p.pending {
+		p.orderChain(int32(i))
+	}
+	for i := range p.pending {
+		if p.pending[i].readers != moveDone {
+			p.orderCycle(int32(i), generalTemp, vectorTemp)
+		}
+	}
+	p.Reset()
+	return p.ordered
+}
+
+func (p *Moves) findWriters() {
+	size := 2 << bits.Len(uint(len(p.pending)))
+	p.byDst = slices.Grow(p.byDst[:0], size)[:size]
+	clear(p.byDst)
+	for i := range p.pending {
+		*p.slot(p.pending[i].Dst) = int32(i) + 1
+	}
+	for i := range p.pending {
+		m := &p.pending[i]
+		if m.writer = *p.slot(m.Src) - 1; m.writer != noMove {
+			p.pending[m.writer].readers++
+		}
+	}
+}
+
+// slot returns the element of byDst for a place, which is zero if nothing writes it.
+func (p *Moves) slot(place Operand) *int32 {
+	key := uint64(uint32(place.Disp))>>2 + uint64(place.Reg)<<20
+	mask := uint64(len(p.byDst) - 1)
+	for i := key * goldenRatio >> bits.LeadingZeros64(mask); ; i++ {
+		if s := &p.byDst[i&mask]; *s == 0 || p.pending[*s-1].Dst == place {
+			return s
+		}
+	}
+}
+
+// orderChain orders move i if it is free, and then each move that this frees.
+func (p *Moves) orderChain(i int32) {
+	for m := &p.pending[i]; m.readers == 0; {
+		p.order(m)
+		if m.writer == noMove {
+			return
+		}
+		m = &p.pending[m.writer]
+		m.readers--
+	}
+}
+
+func (p *Moves) orderCycle(i int32, generalTemp, vectorTemp Reg) {
+	// A move between slots passes through a register anyway, so parking it is free.
+	parked := &p.pending[i]
+	for parked.writer != i && (parked.Dst.IsReg() || parked.Src.IsReg()) {
+		parked = &p.pending[parked.writer]
+	}
+	temp := R(generalTemp)
+	if UsesVector(parked.Kind) {
+		temp = R(vectorTemp)
+	}
+	p.ordered = append(p.ordered, Move{temp, parked.Src, parked.Kind})
+	for m := &p.pending[parked.writer]; m != parked; m = &p.pending[m.writer] {
+		p.order(m)
+	}
+	parked.Src = temp
+	p.order(parked)
+}
+
+func (p *Moves) order(m *pendingMove) {
+	p.ordered = append(p.ordered, m.Move)
+	m.readers = moveDone
+}
