@@ -1,0 +1,27 @@
+package bench
+
+import (
+	"testing"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
+)
+
+// The tiers share their lowering, so only another engine can show its mistakes.
+var seeds = difftest.Seeds{First: 0, Last: 1200}
+
+func TestBaselineAgreesWithWazero(t *testing.T) {
+	difftest.Compare(t, seeds, wazeroInterpreter(), difftest.Wasmjit(t, wasmjit.TierBaseline, wazeroTrapName))
+}
+
+func TestOptimizerAgreesWithWazero(t *testing.T) {
+	difftest.Compare(t, seeds, wazeroInterpreter(), difftest.Wasmjit(t, wasmjit.TierOptimized, wazeroTrapName))
+}
+
+func wazeroTrapName(kind wasmjit.TrapKind) string {
+	switch kind {
+	case wasmjit.TrapTableBounds, wasmjit.TrapUndefinedElement, wasmjit.TrapNullElement:
+		return "invalid table access"
+	}
+	return kind.Error()
+}

@@ -1,0 +1,201 @@
+package tests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/tests/wasmgen"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
+	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+// generatedSeeds are the modules that a plain run compares. For a longer search:
+//
+//	go test ./tests -run TiersAgree -seeds 0-100000
+//
+// and to find a smaller module that fails, add -size 10.
+var generatedSeeds = difftest.Seeds{First: 0, Last: 1600}
+
+func TestTiersAgree(t *testing.T) {
+	difftest.Compare(t, generatedSeeds,
+		difftest.Wasmjit(t, wasmjit.TierBaseline, wasmjit.TrapKind.Error),
+		difftest.Wasmjit(t, wasmjit.TierOptimized, wasmjit.TrapKind.Error))
+}
+
+// featureProbes has, for each feature with instructions, a module that needs just that feature.
+var featureProbes = map[wasm.Features]string{
+	wasm.FeatureTailCalls:      `(func return_call 0)`,
+	wasm.FeatureTypedRefs:      `(func (param funcref) (drop (ref.as_non_null (local.get 0))))`,
+	wasm.FeatureGC:             `(func (drop (ref.i31 (i32.const 0))))`,
+	wasm.FeatureExceptions:     `(func (try_table))`,
+	wasm.FeatureRelaxedSIMD:    `(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))`,
+	wasm.FeatureThreads:        `(func atomic.fence)`,
+	wasm.FeatureWideArithmetic: `(func (result i64 i64) (i64.mul_wide_u (i64.const 0) (i64.const 0)))`,
+}
+
+// refusedFeatures asks the engine, so that a feature counts as soon as it is built.
+func refusedFeatures(t *testing.T) (refused wasm.Features) {
+	engine := difftest.NewEngine(t, wasmjit.TierBaseline)
+	for feature, source := range featureProbes {
+		binary, err := text.Parse([]byte(source))
+		if err != nil {
+			t.Fatalf("%v: %v", feature, err)
+		}
+		module, err := engine.Compile(t.Context(), binary)
+		if _, ok := errors.AsType[*wasmjit.UnsupportedError](err); ok {
+			refused |= feature
+		} else if err != nil {
+			t.Fatalf("%v: %v", feature, err)
+		} else {
+			module.Close()
+		}
+	}
+	return refused
+}
+
+func TestGeneratorEmitsEveryExecutableOpcode(t *testing.T) {
+	const wantModules = 5
+	refused := refusedFeatures(t)
+	missing := map[wasm.Op]int{}
+	for op := range wasm.Op(wasm.NumOps) {
+		if op.Valid() && op.Info().Feature&refused == 0 {
+			missing[op] = wantModules
+		}
+	}
+	for seed := generatedSeeds.First; seed <= generatedSeeds.Last && len(missing) > 0; seed++ {
+		m := wasmgen.Generate(seed, wasmgen.Size(seed))
+		for op := range missing {
+			if m.Uses(op) {
+				if missing[op]--; missing[op] == 0 {
+					delete(missing, op)
+				}
+			}
+		}
+	}
+	for op, n := range missing {
+		t.Errorf("%v is in %d modules, want at least %d", op, wantModules-n, wantModules)
+	}
+}
+
+func TestMutatedModulesFailCleanly(t *testing.T) {
+	const mutantsPerSeed = 24
+	engines := []*wasmjit.Engine{difftest.NewEngine(t, wasmjit.TierBaseline), difftest.NewEngine(t, wasmjit.TierOptimized)}
+	valid, all := 0, 0
+	difftest.ForEach(t, difftest.Seeds{First: 600, Last: 1020}, func(ctx context.Context, c difftest.Case) error {
+		decoded, err := wasm.Decode(c.Bytes)
+		if err != nil {
+			return err
+		}
+		random := rand.New(rand.NewPCG(c.Seed, 0))
+		for i := range mutantsPerSeed {
+			mutant := mutate(random, decoded)
+			if err := c.Save(mutant); err != nil {
+				return err
+			}
+			invalid := wasmjit.Validate(ctx, mutant)
+			if all++; invalid == nil {
+				valid++
+			}
+			for tier, engine := range engines {
+				if err := runMutant(ctx, engine, mutant, invalid != nil, c.Calls); err != nil {
+					return fmt.Errorf("mutant %d, %v: %w", i, wasmjit.TierBaseline+wasmjit.Tier(tier), err)
+				}
+			}
+		}
+		return nil
+	})
+	t.Logf("%d of %d mutants are valid", valid, all)
+	if all > 1000 && valid < all/10 {
+		t.Error("too few mutants get past the validator")
+	}
+}
+
+// mutate damages a module, mostly in its code and without moving its sections.
+func mutate(random *rand.Rand, m *wasm.Module) []byte {
+	b := slices.Clone(m.Bytes)
+	code := b[m.CodeOffset:m.Funcs[len(m.Funcs)-1].End]
+	for {
+		part := code
+		if random.IntN(5) == 0 {
+			part = b[:m.CodeOffset]
+		}
+		at, from := random.IntN(len(part)), random.IntN(len(part))
+		switch n := random.IntN(32); {
+		case n == 0:
+			return b[:random.IntN(len(b))]
+		case n == 1:
+			return slices.Insert(b, random.IntN(len(b)), byte(random.Uint32()))
+		case n == 2:
+			copy(part[at:], "\xff\xff\xff\xff\x0f") // the largest count or index
+		case n < 6:
+			copy(part[at:], part[from:min(from+random.IntN(12), len(part))])
+		case n < 10:
+			part[at] = byte(random.Uint32())
+		case n < 16:
+			part[at] ^= 1 << random.IntN(8)
+		default: // a neighbouring opcode or index is often valid
+			part[at] += byte(2*random.IntN(2) - 1)
+		}
+		if random.IntN(4) != 0 {
+			return b
+		}
+	}
+}
+
+// runMutant returns an error for anything but the failures that a guest may cause.
+func runMutant(ctx context.Context, engine *wasmjit.Engine, binary []byte, invalid bool, calls []wasmgen.Call) error {
+	module, err := engine.Compile(ctx, binary)
+	if _, refused := errors.AsType[*wasmjit.ModuleError](err); refused != invalid {
+		return fmt.Errorf("the validator finds it invalid: %t, but Compile returns %v", invalid, err)
+	}
+	if _, unsupported := errors.AsType[*wasmjit.UnsupportedError](err); invalid || unsupported {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer module.Close()
+	store, err := engine.NewStore(wasmjit.Limits{Memory: 16 << 20, Heap: 16 << 20, Stack: 1 << 20})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	imports := wasmjit.Externs{}
+	for _, im := range module.Imports() {
+		if t, ok := im.Type.(wasmjit.FuncType); ok {
+			imports[im.Name] = wasmjit.NewHostFunc(t, func(*wasmjit.Caller, []wasmjit.Value) ([]wasmjit.Value, error) {
+				return difftest.Values(t.Results, nil), nil
+			})
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+	defer cancel()
+	instance, err := store.Instantiate(ctx, module, wasmjit.Imports{wasmgen.HostModule: imports})
+	if err != nil {
+		return unlessGuestsFault(err)
+	}
+	for _, call := range calls {
+		if f := instance.Func(call.Name); f != nil {
+			_, err := f.Call(ctx, difftest.Values(f.Type().Params, call.Args)...)
+			if err := unlessGuestsFault(err); err != nil {
+				return fmt.Errorf("%s: %w", call.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func unlessGuestsFault(err error) error {
+	_, trapped := errors.AsType[*wasmjit.Trap](err)
+	_, unlinkable := errors.AsType[*wasmjit.LinkError](err)
+	if trapped || unlinkable || errors.Is(err, wasmjit.ErrLimit) || errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	}
+	return err
+}
