@@ -82,3 +82,11 @@ type Line struct {
 	Pos  uint32 // offset of the wasm instruction in its function's body
 	Text string // an IR operation, or in the baseline tier a wasm instruction
 }
+
+// Add appends a line, in place of the last one if that covers no code.
+func (l Listing) Add(line Line) Listing {
+	if n := len(l); n > 0 && l[n-1].PC == line.PC {
+		l = l[:n-1]
+	}
+	return append(l, line)
+}

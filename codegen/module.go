@@ -1,6 +1,8 @@
 package codegen
 
 import (
+	"errors"
+
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -32,3 +34,21 @@ func NewModule(m *wasm.Module, c *Convention) *Module {
 
 // FuncSignature returns the signature of a function.
 func (m *Module) FuncSignature(index uint32) *Signature { return &m.Signatures[m.Funcs[index].Type] }
+
+// MaxFuncSize limits the machine code of one function.
+const MaxFuncSize = 256 << 20
+
+// ErrFuncTooLarge is the error for a function beyond MaxFuncSize.
+var ErrFuncTooLarge = errors.New("machine code exceeds the limit of 256 MiB for a function")
+
+// Emittable says why the valid function that r has read cannot be finished, if
+// it cannot, once size bytes have been emitted for it.
+func Emittable(r *wasm.Reader, size int) error {
+	if r.Features != 0 {
+		return &wasm.UnsupportedError{Features: r.Features}
+	}
+	if size > MaxFuncSize {
+		return ErrFuncTooLarge
+	}
+	return nil
+}

@@ -166,6 +166,15 @@ func (r *Reader) Catch(err *error) {
 // Next reads the opcode of the next instruction.
 func (r *Reader) Next() Op { return r.oneByteOpOr((*Reader).longOp) }
 
+// Peek returns the next opcode without reading it, if it has one byte. Otherwise
+// it returns an Op that is not valid.
+func (r *Reader) Peek() Op {
+	if uint(r.pos) < uint(len(r.b)) {
+		return Op(r.b[r.pos])
+	}
+	return firstPrefix
+}
+
 func (r *Reader) oneByteOpOr(long func(*Reader) Op) Op {
 	r.at = r.pos
 	if uint(r.pos) < uint(len(r.b)) {

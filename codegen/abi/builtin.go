@@ -56,8 +56,8 @@ type BuiltinCall struct {
 	Immediates [2]uint32
 }
 
-// ReadBuiltin reads the instruction op, if a builtin carries it out.
-func ReadBuiltin(r *wasm.Reader, op wasm.Op) (call BuiltinCall, ok bool) {
+// ReadBuiltin reads the instruction op, which a builtin must carry out.
+func ReadBuiltin(r *wasm.Reader, op wasm.Op) (call BuiltinCall) {
 	imm := &call.Immediates
 	switch op {
 	case wasm.MemoryCopy:
@@ -86,7 +86,7 @@ func ReadBuiltin(r *wasm.Reader, op wasm.Op) (call BuiltinCall, ok bool) {
 	case wasm.ElemDrop:
 		call.Builtin, call.Count, imm[0] = ElemDrop, 1, r.ElemDrop()
 	default:
-		return call, false
+		panic("abi: no builtin for " + op.String())
 	}
-	return call, true
+	return call
 }

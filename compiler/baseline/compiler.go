@@ -1,0 +1,263 @@
+// Package baseline compiles a function in one pass, from its bytes to machine
+// code, while validating it.
+//
+// The operand stack exists only at compile time: an entry is a constant, an
+// unread local, a register or a frame slot. Every local has a home in the frame
+// that is always up to date, and a register may hold a copy of it. So an edge
+// between blocks only has to put the values it carries in their slots, and a
+// join keeps the copies on which all its edges agree.
+//
+// Time is linear in the function, and nothing is allocated once the compiler's
+// slices have grown. The API of this package may change.
+package baseline
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Compiler compiles the functions of one module, one at a time, into one assembler.
+type Compiler struct {
+	module *codegen.Module
+	masm   *target.Masm
+	reader wasm.Reader
+
+	sig       *codegen.Signature
+	bodyStart uint32
+	marking   bool
+
+	registers
+	stack    []value
+	settled  int // entries below this index are constants or in their slots
+	locals   []local
+	controls []control
+	dead     bool // no path reaches the current instruction
+
+	localBytes    int32 // from the frame pointer to the first stack slot
+	slotCount     int
+	outgoingBytes int32
+
+	tableLabels []codegen.Label
+	tableStubs  []uint32
+}
+
+// New returns a compiler that appends to the batch of masm.
+func New(m *codegen.Module, masm *target.Masm) *Compiler {
+	return &Compiler{module: m, masm: masm}
+}
+
+// Compile validates one function and appends it to the batch.
+func (c *Compiler) Compile(index uint32) error {
+	c.masm.Relax = false
+	c.masm.Begin()
+	err := c.function(index)
+	if err == nil {
+		err = codegen.Emittable(&c.reader, c.masm.Size())
+	}
+	if err != nil {
+		c.masm.Abandon()
+		return err
+	}
+	c.masm.Finish(index, codegen.BaselineFunc)
+	return nil
+}
+
+// Explain compiles a function and says which instruction each piece of its code came from.
+func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
+	c.marking = true
+	defer func() { c.marking = false }()
+	if err := c.Compile(index); err != nil {
+		return nil, err
+	}
+	listing := codegen.Listing{{Text: "prologue"}}
+	for _, mark := range c.masm.Marks() {
+		listing = listing.Add(codegen.Line{PC: mark.PC, Pos: mark.ID, Text: c.module.InstructionText(c.bodyStart + mark.ID)})
+	}
+	return listing, nil
+}
+
+func (c *Compiler) function(index uint32) (err error) {
+	defer c.reader.Catch(&err)
+	c.reader.Reset(c.module.Module, index)
+	c.sig, c.bodyStart = c.module.FuncSignature(index), c.module.Funcs[index].Start
+	c.registers = registers{}
+	c.stack, c.settled, c.controls, c.dead = c.stack[:0], 0, c.controls[:0], false
+	c.slotCount, c.outgoingBytes = 0, 0
+
+	c.masm.Pos = 0
+	c.masm.OpenPrologue()
+	c.placeLocals()
+	c.controls = append(c.controls, control{results: c.module.FuncType(index).Results})
+	if !c.body() {
+		c.reader.SkipRest()
+	}
+	c.masm.ClosePrologue(abi.AlignFrame(c.localBytes + int32(c.slotCount)*slotSize + c.outgoingBytes))
+	return nil
+}
+
+// locate attributes the code that follows to the opcode just read.
+func (c *Compiler) locate() {
+	c.masm.Pos = c.reader.Offset() - c.bodyStart
+	c.locked = 0
+	if c.marking {
+		c.masm.Mark(c.masm.Pos)
+	}
+}
+
+// body compiles instructions until the function ends, and reports false if it
+// had to give up before that.
+func (c *Compiler) body() bool {
+	r := &c.reader
+	for {
+		// Half of all instructions are these two, which emit nothing.
+		op := r.Next()
+		if op == wasm.LocalGet {
+			c.pushLocal(r.LocalGet())
+			continue
+		}
+		if op == wasm.I32Const {
+			c.pushConst(wasm.KindI32, int64(r.I32Const()))
+			continue
+		}
+		c.locate()
+		info := op.Info()
+		if info.Feature != 0 {
+			r.Skip(op)
+			return false
+		}
+		switch info.Class {
+		case wasm.ClassLocalSet:
+			c.setLocal(r.LocalSet())
+		case wasm.ClassLocalTee:
+			index := r.LocalTee()
+			c.setLocal(index)
+			c.pushLocal(index)
+		case wasm.ClassI64Const:
+			c.pushConst(wasm.KindI64, r.I64Const())
+		case wasm.ClassBinary:
+			r.Binary(op)
+			c.binary(op, info.Out)
+		case wasm.ClassUnary:
+			r.Unary(op)
+			c.unary(op, info.Out)
+		case wasm.ClassLoad:
+			c.load(op, r.Load(op), info.Out)
+		case wasm.ClassStore:
+			c.store(op, r.Store(op))
+		case wasm.ClassCompare:
+			r.Binary(op)
+			c.consume(c.comparison(op))
+		case wasm.ClassEqz:
+			r.Unary(op)
+			c.consume(c.isZero())
+		case wasm.ClassGlobalGet:
+			c.globalGet(r.GlobalGet())
+		case wasm.ClassGlobalSet:
+			c.globalSet(r.GlobalSet())
+		case wasm.ClassDrop:
+			r.Drop()
+			c.pop()
+		case wasm.ClassBlock:
+			c.block(r.Block())
+		case wasm.ClassLoop:
+			c.loop(r.Loop())
+		case wasm.ClassIf:
+			c.ifArm(r.If(), c.isZero().not())
+		case wasm.ClassBrIf:
+			c.brIf(r.BrIf(), c.isZero().not())
+		case wasm.ClassSelect, wasm.ClassSelectTyped:
+			r.Skip(op)
+			c.choose(c.isZero().not())
+		case wasm.ClassElse:
+			r.Else()
+			c.elseArm()
+		case wasm.ClassEnd:
+			r.End()
+			if len(c.controls) == 1 {
+				c.endFunction()
+				return true
+			}
+			c.end()
+		case wasm.ClassBr:
+			c.br(r.Br())
+		case wasm.ClassBrTable:
+			c.brTable(r.BrTable())
+		case wasm.ClassReturn:
+			r.Return()
+			c.ret()
+			c.skipDead()
+		case wasm.ClassUnreachable:
+			r.Unreachable()
+			c.masm.Trap(abi.TrapUnreachable)
+			c.skipDead()
+		case wasm.ClassCall:
+			c.call(r.Call())
+		case wasm.ClassCallIndirect:
+			c.callIndirect(r.CallIndirect())
+		default:
+			c.rare(op)
+		}
+		if c.masm.Size() > codegen.MaxFuncSize {
+			return false
+		}
+	}
+}
+
+// rare compiles the instructions that are kept out of body to leave it small.
+func (c *Compiler) rare(op wasm.Op) {
+	r := &c.reader
+	switch op.Class() {
+	case wasm.ClassNop:
+	case wasm.ClassF32Const:
+		c.pushConst(wasm.KindF32, int64(r.F32Const()))
+	case wasm.ClassF64Const:
+		c.pushConst(wasm.KindF64, int64(r.F64Const()))
+	case wasm.ClassV128Const:
+		c.masm.Move(wasm.KindV128, codegen.R(c.pushResult(wasm.KindV128)), c.masm.VectorConst(r.V128Const()))
+	case wasm.ClassTernary:
+		r.Ternary(op)
+		z, y, x := c.popReg(), c.popReg(), c.popReg()
+		c.masm.Ternary(op, c.pushResult(wasm.KindV128), x, y, z)
+	case wasm.ClassExtractLane:
+		lane, vector := r.ExtractLane(op), c.popReg()
+		c.masm.ExtractLane(op, c.pushResult(op.Info().Out), vector, lane)
+	case wasm.ClassReplaceLane:
+		lane, scalar, vector := r.ReplaceLane(op), c.popReg(), c.popReg()
+		c.masm.ReplaceLane(op, c.pushResult(wasm.KindV128), vector, scalar, lane)
+	case wasm.ClassShuffle:
+		lanes, y, x := r.Shuffle(), c.popReg(), c.popReg()
+		c.masm.Shuffle(c.pushResult(wasm.KindV128), x, y, lanes)
+	case wasm.ClassLoadLane:
+		arg, lane := r.LoadLane(op)
+		vector, index := c.popReg(), c.popRegOrImm()
+		dst := c.pushResult(wasm.KindV128)
+		c.masm.LoadLane(op, dst, vector, c.masm.Heap(index, arg.Offset), lane)
+	case wasm.ClassStoreLane:
+		arg, lane := r.StoreLane(op)
+		vector := c.popReg()
+		c.masm.StoreLane(op, c.masm.Heap(c.popRegOrImm(), arg.Offset), vector, lane)
+	case wasm.ClassMemorySize:
+		r.MemorySize()
+		c.masm.MemorySize(c.pushResult(wasm.KindI32))
+	case wasm.ClassTableSize:
+		c.masm.TableSize(c.pushResult(wasm.KindI32), c.module.Layout.Tables[r.TableSize()])
+	case wasm.ClassTableGet:
+		table, index := c.module.Layout.Tables[r.TableGet()], c.popReg()
+		c.masm.TableGet(c.pushResult(wasm.KindRef), index, table)
+	case wasm.ClassTableSet:
+		table, ref, index := c.module.Layout.Tables[r.TableSet()], c.popReg(), c.popReg()
+		c.masm.TableSet(index, ref, table)
+	case wasm.ClassRefNull:
+		r.RefNull()
+		c.pushConst(wasm.KindRef, 0)
+	case wasm.ClassRefIsNull:
+		r.RefIsNull()
+		c.consume(c.isZero())
+	case wasm.ClassRefFunc:
+		c.masm.FuncRef(c.pushResult(wasm.KindRef), c.module.Layout.Funcs[r.RefFunc()])
+	default:
+		c.callBuiltin(abi.ReadBuiltin(r, op))
+	}
+}

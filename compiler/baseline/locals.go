@@ -1,0 +1,98 @@
+package baseline
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+type local struct {
+	home   int32 // from the frame pointer
+	pushed int32 // stack entries that stand for it
+	kind   wasm.Kind
+	reg    codegen.Reg // holds a copy, or NoReg
+}
+
+// placeLocals gives every local its home and its first value.
+func (c *Compiler) placeLocals() {
+	c.locals, c.localBytes = c.locals[:0], abi.FrameReserved
+	for i, p := range c.sig.Params {
+		if p.Reg == codegen.NoReg {
+			c.locals = append(c.locals, local{home: abi.FrameIncoming + p.Offset, kind: p.Kind, reg: codegen.NoReg})
+			continue
+		}
+		c.masm.Move(p.Kind, target.Frame(c.newLocal(p.Kind)), codegen.R(p.Reg))
+		c.remember(uint16(i), p.Reg)
+	}
+	paramBytes := c.localBytes
+	for _, t := range c.reader.Locals[len(c.sig.Params):] {
+		c.newLocal(t.Kind())
+	}
+	if c.localBytes > paramBytes {
+		c.masm.ZeroFrame(-c.localBytes, c.localBytes-paramBytes)
+	}
+}
+
+func (c *Compiler) newLocal(k wasm.Kind) (home int32) {
+	c.localBytes += abi.SlotSize(k)
+	c.locals = append(c.locals, local{home: -c.localBytes, kind: k, reg: codegen.NoReg})
+	return -c.localBytes
+}
+
+func (c *Compiler) setLocal(index uint32) {
+	l := &c.locals[index]
+	src := c.popRegOrImm()
+	if l.pushed > 0 {
+		c.detach(index)
+	}
+	if l.reg != codegen.NoReg {
+		c.copied &^= l.reg.Set()
+		l.reg = codegen.NoReg
+	}
+	c.masm.Move(l.kind, target.Frame(l.home), src)
+	if src.IsReg() {
+		// The newer local is the likelier to be read next.
+		c.forget(src.Reg.Set())
+		c.remember(uint16(index), src.Reg)
+	}
+}
+
+// maxSearch bounds the search for the entries that stand for a local.
+const maxSearch = 16
+
+// detach gives the stack's entries for a local their own copies of its value.
+func (c *Compiler) detach(index uint32) {
+	if len(c.stack)-c.settled > maxSearch {
+		c.settle(0)
+		return
+	}
+	l := &c.locals[index]
+	for i := len(c.stack) - 1; l.pushed > 0; i-- {
+		v := &c.stack[i]
+		if v.where != isLocal || v.n != int64(index) {
+			continue
+		}
+		r := l.reg
+		if r == codegen.NoReg || c.locked.Has(r) {
+			c.spill(i)
+			continue
+		}
+		c.forget(r.Set())
+		c.busy |= r.Set()
+		c.entry[r] = uint32(i)
+		v.where, v.reg = inReg, r
+		l.pushed--
+	}
+}
+
+func (c *Compiler) globalGet(index uint32) {
+	k := c.module.Globals[index].Type.Kind()
+	dst := c.pushResult(k)
+	c.masm.Move(k, codegen.R(dst), c.masm.At(c.module.Layout.Globals[index]))
+}
+
+func (c *Compiler) globalSet(index uint32) {
+	src := c.popRegOrImm()
+	c.masm.Move(c.module.Globals[index].Type.Kind(), c.masm.At(c.module.Layout.Globals[index]), src)
+}

@@ -1,0 +1,161 @@
+// Package opt is the optimizing tier. Its passes live in the sub-packages and in
+// package ir; this one runs them.
+//
+// Work that can grow faster than the function is charged to a budget that is
+// proportional to its size. A function that exceeds it is left to the baseline.
+// Nothing depends on the clock or on earlier functions, so compiling again
+// gives the same code, and can explain it.
+//
+// The API of this package may change.
+package opt
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler/opt/mach"
+	"github.com/wasmjit/wasmjit/compiler/opt/regalloc"
+	"github.com/wasmjit/wasmjit/compiler/opt/ssa"
+	"github.com/wasmjit/wasmjit/compiler/opt/translate"
+	"github.com/wasmjit/wasmjit/ir"
+)
+
+// ErrTooMuchWork is the error for a function that exceeds its budget. It may not have been validated.
+var ErrTooMuchWork = errors.New("the function is too much work to optimize")
+
+// The budget, in steps, each worth about a nanosecond or a byte.
+const (
+	stepsPerByte = 400
+	baseSteps    = 4 << 20
+)
+
+// Compiler compiles the functions of one module, one at a time, into one assembler.
+type Compiler struct {
+	// Check verifies the function after each pass.
+	Check bool
+	// Trace, unless nil, receives the function after each pass that can be printed.
+	Trace io.Writer
+
+	module *codegen.Module
+	masm   *target.Masm
+	ir     ir.Func
+	mach   mach.Func
+
+	translator translate.Translator
+	converter  ssa.Converter
+	selector   mach.Selector
+	allocator  regalloc.Allocator
+	emitter    mach.Emitter
+}
+
+// A form is a representation that can be checked and printed.
+type form uint8
+
+const (
+	unfinished form = iota
+	irForm
+	machForm
+)
+
+var passes = [...]struct {
+	name   string
+	run    func(*Compiler)
+	leaves form
+}{
+	{"translate", func(c *Compiler) { c.ir.Analyze() }, irForm},
+	{"ssa", func(c *Compiler) { c.converter.Convert(&c.ir) }, irForm},
+	{"plan", func(c *Compiler) { c.ir.Plan() }, irForm},
+	{"select", func(c *Compiler) { c.selector.Select(&c.mach, c.module, &c.ir) }, unfinished},
+	{"allocate", func(c *Compiler) { c.allocator.Allocate(&c.mach) }, machForm},
+}
+
+// New returns a compiler that appends to the batch of masm.
+func New(m *codegen.Module, masm *target.Masm) *Compiler {
+	return &Compiler{module: m, masm: masm}
+}
+
+// Compile validates one function and appends it to the batch.
+func (c *Compiler) Compile(index uint32) error {
+	if err := c.optimize(index); err != nil {
+		return err
+	}
+	c.masm.Relax = true
+	c.masm.Begin()
+	c.emitter.Emit(&c.mach, c.masm)
+	if c.masm.Size() > codegen.MaxFuncSize {
+		c.masm.Abandon()
+		return codegen.ErrFuncTooLarge
+	}
+	c.masm.Finish(index, codegen.OptimizedFunc)
+	return nil
+}
+
+// Explain compiles a function and says which IR operation each piece of its code came from.
+func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
+	var lines, listing codegen.Listing
+	c.emitter.Lines = &lines
+	defer func() { c.emitter.Lines = nil }()
+	if err := c.Compile(index); err != nil {
+		return nil, err
+	}
+	for _, mark := range c.masm.Marks() {
+		line := lines[mark.ID]
+		line.PC = mark.PC
+		listing = listing.Add(line)
+	}
+	return listing, nil
+}
+
+func (c *Compiler) optimize(index uint32) (err error) {
+	defer func() {
+		switch cause := recover(); cause {
+		case nil:
+		case ir.OverBudget{}:
+			err = ErrTooMuchWork
+		default:
+			panic(cause)
+		}
+	}()
+	body := &c.module.Funcs[index]
+	c.ir.Reset(c.module.Module, index)
+	c.ir.Budget = baseSteps + stepsPerByte*ir.Budget(body.End-body.Start)
+	if err := c.translator.Translate(&c.ir); err != nil {
+		return err
+	}
+	if err := codegen.Emittable(&c.translator.Reader, 0); err != nil {
+		return err
+	}
+	for i := range passes {
+		pass := &passes[i]
+		pass.run(c)
+		if c.Check || c.Trace != nil {
+			if err := c.inspect(pass.name, pass.leaves); err != nil {
+				return fmt.Errorf("internal error in function %d after pass %s: %w", index, pass.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Compiler) inspect(pass string, f form) error {
+	var printable fmt.Stringer
+	var check func() error
+	switch f {
+	case irForm:
+		printable, check = &c.ir, c.ir.Verify
+	case machForm:
+		printable, check = &c.mach, func() error { return regalloc.Check(&c.mach) }
+	default:
+		return nil
+	}
+	if c.Trace != nil {
+		fmt.Fprintf(c.Trace, "== %s\n%v", pass, printable)
+	}
+	if !c.Check {
+		return nil
+	}
+	return check()
+}

@@ -1,0 +1,176 @@
+package translate
+
+import (
+	"github.com/wasmjit/wasmjit/ir"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// noBlock can share the entry's number, since nothing branches there.
+const noBlock = ir.Entry
+
+// control is an open block, loop or if; the outermost is the function itself.
+type control struct {
+	params, results []wasm.ValType
+	height          int
+	label           ir.BlockID // made when something first branches to it
+	elseArm         ir.BlockID // set while the else arm of an if is still to come
+	isLoop          bool
+	// In the br_table that ends block tableOf, the label is successor number tableSucc-1.
+	tableOf   ir.BlockID
+	tableSucc ir.Value
+}
+
+func (ctl *control) labelTypes() []wasm.ValType {
+	if ctl.isLoop {
+		return ctl.params
+	}
+	return ctl.results
+}
+
+func (t *Translator) open(typ *wasm.FuncType) *control {
+	t.controls = append(t.controls, control{params: typ.Params, results: typ.Results, height: len(t.stack) - len(typ.Params)})
+	return t.control(0)
+}
+
+func (t *Translator) control(depth uint32) *control { return &t.controls[len(t.controls)-1-int(depth)] }
+
+func (t *Translator) bind(id ir.BlockID) {
+	t.block, t.dead = id, false
+	t.f.Blocks[id].Start = ir.Value(len(t.f.Insts))
+}
+
+// terminate ends the open block; its edges must be added next.
+func (t *Translator) terminate(op ir.Op, operand ir.Value, list uint32) {
+	b := &t.f.Blocks[t.block]
+	b.End = t.f.Append(ir.Inst{Head: ir.Head{Op: op}, A: uint32(operand), C: list}, t.pos) + 1
+	b.FirstSucc, b.EndSucc = ir.EdgeID(len(t.f.Edges)), ir.EdgeID(len(t.f.Edges))
+	t.dead = true
+}
+
+func (t *Translator) edge(to ir.BlockID) ir.BlockID {
+	t.f.Edges = append(t.f.Edges, ir.Edge{From: t.block, To: to})
+	t.f.Blocks[t.block].EndSucc++
+	return to
+}
+
+func (t *Translator) label(ctl *control) ir.BlockID {
+	if ctl.label == noBlock {
+		ctl.label = t.f.NewBlock()
+	}
+	return ctl.label
+}
+
+func (t *Translator) carrier(position int, k wasm.Kind) uint32 {
+	if position == len(t.carriers) {
+		t.carriers = append(t.carriers, [wasm.KindRef + 1]uint32{})
+	}
+	if t.carriers[position][k] == 0 {
+		t.f.Vars, t.seen = append(t.f.Vars, k), append(t.seen, seenVar{})
+		t.carriers[position][k] = uint32(len(t.f.Vars))
+	}
+	return t.carriers[position][k] - 1
+}
+
+// carry sets the carriers for a branch to ctl from the top of the stack.
+func (t *Translator) carry(ctl *control) {
+	types := ctl.labelTypes()
+	t.f.Budget.Spend(len(types) * valueCost)
+	for i, v := range t.stack[len(t.stack)-len(types):] {
+		t.set(t.carrier(i, types[i].Kind()), v)
+	}
+}
+
+// arrive continues at the label of ctl.
+func (t *Translator) arrive(ctl *control) {
+	t.bind(ctl.label)
+	t.stack = t.stack[:ctl.height]
+	for i, typ := range ctl.labelTypes() {
+		t.push(t.get(t.carrier(i, typ.Kind())))
+	}
+}
+
+func (t *Translator) jump(ctl *control) {
+	t.carry(ctl)
+	t.terminate(wasm.Br, ir.None, 0)
+	t.edge(t.label(ctl))
+}
+
+func (t *Translator) loop(typ *wasm.FuncType) {
+	ctl := t.open(typ)
+	ctl.isLoop = true
+	t.jump(ctl)
+	t.arrive(ctl)
+}
+
+func (t *Translator) ifArm(typ *wasm.FuncType) {
+	t.terminate(wasm.BrIf, t.pop(), 0)
+	ctl := t.open(typ)
+	t.f.Budget.Spend(len(typ.Params))
+	t.ifParams = append(t.ifParams, t.stack[ctl.height:]...)
+	then := t.edge(t.f.NewBlock())
+	ctl.elseArm = t.edge(t.f.NewBlock())
+	t.bind(then)
+}
+
+func (t *Translator) elseArm(ctl *control) {
+	if !t.dead {
+		t.jump(ctl)
+	}
+	saved := len(t.ifParams) - len(ctl.params)
+	t.stack, t.ifParams = append(t.stack[:ctl.height], t.ifParams[saved:]...), t.ifParams[:saved]
+	t.bind(ctl.elseArm)
+	ctl.elseArm = noBlock
+}
+
+func (t *Translator) end() {
+	ctl := t.control(0)
+	t.controls = t.controls[:len(t.controls)-1]
+	switch {
+	case ctl.elseArm == noBlock:
+	case len(ctl.params) == 0 && ctl.label == noBlock:
+		// The missing arm would be an empty block, so it can be the join itself.
+		ctl.label = ctl.elseArm
+	default:
+		t.elseArm(ctl)
+	}
+	if ctl.label != noBlock && !ctl.isLoop {
+		if !t.dead {
+			t.jump(ctl)
+		}
+		t.arrive(ctl)
+	}
+	switch {
+	case len(t.controls) == 0 && !t.dead:
+		t.ret(len(ctl.results))
+	case len(t.controls) > 0 && t.dead:
+		t.Reader.SkipDead()
+	}
+}
+
+func (t *Translator) ret(results int) { t.terminate(wasm.Return, ir.None, t.popList(results)) }
+
+func (t *Translator) brIf(ctl *control) {
+	condition := t.pop()
+	t.carry(ctl)
+	t.terminate(wasm.BrIf, condition, 0)
+	t.edge(t.label(ctl))
+	t.bind(t.edge(t.f.NewBlock()))
+}
+
+// brTable makes one edge for each distinct target.
+func (t *Translator) brTable(depths []uint32) {
+	index := t.pop()
+	t.carry(t.control(depths[0]))
+	list, cases := t.f.NewList(len(depths))
+	t.terminate(wasm.BrTable, index, list)
+	succs := ir.Value(0)
+	for i, depth := range depths {
+		ctl := t.control(depth)
+		if ctl.tableSucc == 0 || ctl.tableOf != t.block {
+			succs++
+			ctl.tableOf, ctl.tableSucc = t.block, succs
+			t.edge(t.label(ctl))
+		}
+		cases[i] = ctl.tableSucc - 1
+	}
+}

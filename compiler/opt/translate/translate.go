@@ -1,0 +1,269 @@
+// Package translate validates a function and turns it into a graph of IR blocks
+// that read and write variables. Knowing the whole graph before SSA form is
+// built lets that step place only the phis that are needed, on any graph.
+//
+// The variables are the locals, followed by carriers that take a branch's values
+// to its label. A carrier is set just before the branch and read just after the
+// label, so all labels share the same few.
+//
+// The API of this package may change.
+package translate
+
+import (
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/ir"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Translator holds the storage that is reused between functions.
+type Translator struct {
+	// Reader has read the last function, and knows the features that it used.
+	Reader wasm.Reader
+
+	f         *ir.Func
+	bodyStart uint32
+	pos       uint32
+	block     ir.BlockID
+	dead      bool // no block is open
+
+	stack    []ir.Value
+	controls []control
+	ifParams []ir.Value // for the else arms that are still to come
+	seen     []seenVar
+	carriers [][wasm.KindRef + 1]uint32 // by position and kind; a variable plus one
+}
+
+// seenVar is the value that a variable was last known to have.
+type seenVar struct {
+	value ir.Value // valid only if the open block is still the one below
+	block ir.BlockID
+}
+
+// Translate fills f, which must be empty. If the Reader then has Features, the
+// function is valid but f is incomplete.
+func (t *Translator) Translate(f *ir.Func) (err error) {
+	r := &t.Reader
+	defer r.Catch(&err)
+	r.Reset(f.Module, f.Index)
+	t.f, t.bodyStart, t.pos = f, f.Module.Funcs[f.Index].Start, 0
+	t.stack, t.controls, t.ifParams, t.carriers = t.stack[:0], t.controls[:0], t.ifParams[:0], t.carriers[:0]
+	for _, local := range r.Locals {
+		f.Vars = append(f.Vars, local.Kind())
+	}
+	t.seen = ir.Zeroed(t.seen, len(f.Vars))
+
+	signature := f.Module.FuncType(f.Index)
+	t.bind(f.NewBlock())
+	t.pushIndexed(ir.Param, signature.Params)
+	for i, param := range t.stack {
+		t.set(uint32(i), param)
+	}
+	t.stack = t.stack[:0]
+	t.controls = append(t.controls, control{results: signature.Results})
+	for len(t.controls) > 0 {
+		op := r.Next()
+		if op.Info().Feature != 0 {
+			r.Skip(op)
+			r.SkipRest()
+			break
+		}
+		t.pos = r.Offset() - t.bodyStart
+		t.instruction(op)
+	}
+	return nil
+}
+
+func (t *Translator) instruction(op wasm.Op) {
+	r, info := &t.Reader, op.Info()
+	in := ir.Inst{Head: ir.Head{Op: op, Type: info.Out}}
+	switch info.Class {
+	case wasm.ClassLocalGet:
+		t.push(t.get(r.LocalGet()))
+		return
+	case wasm.ClassLocalSet:
+		t.set(r.LocalSet(), t.pop())
+		return
+	case wasm.ClassLocalTee:
+		index := r.LocalTee()
+		t.set(index, t.stack[len(t.stack)-1])
+		return
+	case wasm.ClassI32Const:
+		in = ir.NewConst(wasm.KindI32, uint64(r.I32Const()))
+	case wasm.ClassI64Const:
+		in = ir.NewConst(wasm.KindI64, uint64(r.I64Const()))
+	case wasm.ClassF32Const:
+		in = ir.NewConst(wasm.KindF32, uint64(r.F32Const()))
+	case wasm.ClassF64Const:
+		in = ir.NewConst(wasm.KindF64, r.F64Const())
+	case wasm.ClassV128Const:
+		in.C = t.f.NewVector(r.V128Const())
+	case wasm.ClassUnary, wasm.ClassEqz:
+		r.Unary(op)
+	case wasm.ClassBinary, wasm.ClassCompare:
+		r.Binary(op)
+	case wasm.ClassTernary:
+		r.Ternary(op)
+	case wasm.ClassLoad:
+		in.C = uint32(r.Load(op).Offset)
+	case wasm.ClassStore:
+		in.C = uint32(r.Store(op).Offset)
+	case wasm.ClassLoadLane:
+		arg, lane := r.LoadLane(op)
+		in.C, in.Lane = uint32(arg.Offset), lane
+	case wasm.ClassStoreLane:
+		arg, lane := r.StoreLane(op)
+		in.C, in.Lane = uint32(arg.Offset), lane
+	case wasm.ClassExtractLane:
+		in.Lane = r.ExtractLane(op)
+	case wasm.ClassReplaceLane:
+		in.Lane = r.ReplaceLane(op)
+	case wasm.ClassShuffle:
+		in.C = t.f.NewVector(r.Shuffle())
+	case wasm.ClassSelect, wasm.ClassSelectTyped:
+		r.Skip(op)
+		in.Op, in.Type = wasm.Select, t.f.Insts[t.stack[len(t.stack)-2]].Type
+	case wasm.ClassGlobalGet:
+		in.C = r.GlobalGet()
+		in.Type = t.f.Module.Globals[in.C].Type.Kind()
+	case wasm.ClassGlobalSet:
+		in.C = r.GlobalSet()
+	case wasm.ClassMemorySize:
+		in.C, in.Type = r.MemorySize(), wasm.KindI32
+	case wasm.ClassTableSize:
+		in.C, in.Type = r.TableSize(), wasm.KindI32
+	case wasm.ClassTableGet:
+		in.C, in.Type = r.TableGet(), wasm.KindRef
+	case wasm.ClassTableSet:
+		in.C = r.TableSet()
+	case wasm.ClassRefNull:
+		r.RefNull()
+		in = ir.NewConst(wasm.KindRef, 0)
+	case wasm.ClassRefIsNull:
+		r.RefIsNull()
+		in.Type = wasm.KindI32
+	case wasm.ClassRefFunc:
+		in.C, in.Type = r.RefFunc(), wasm.KindRef
+	default:
+		t.transfer(op)
+		return
+	}
+	t.apply(in)
+}
+
+// apply adds an instruction that takes its operands from the stack and leaves its result there.
+func (t *Translator) apply(in ir.Inst) {
+	switch ir.Properties(in.Op).Arity {
+	case 3:
+		in.C = uint32(t.pop())
+		fallthrough
+	case 2:
+		in.B = uint32(t.pop())
+		fallthrough
+	case 1:
+		in.A = uint32(t.pop())
+	}
+	if v := t.f.Append(in, t.pos); in.Type != wasm.KindNone {
+		t.push(v)
+	}
+}
+
+// transfer translates calls and control instructions.
+func (t *Translator) transfer(op wasm.Op) {
+	r, m := &t.Reader, t.f.Module
+	switch op {
+	case wasm.Nop:
+	case wasm.Drop:
+		r.Drop()
+		t.pop()
+	case wasm.Block:
+		t.open(r.Block())
+	case wasm.Loop:
+		t.loop(r.Loop())
+	case wasm.If:
+		t.ifArm(r.If())
+	case wasm.Else:
+		r.Else()
+		t.elseArm(t.control(0))
+	case wasm.End:
+		r.End()
+		t.end()
+	case wasm.Br:
+		t.jump(t.control(r.Br()))
+		r.SkipDead()
+	case wasm.BrIf:
+		t.brIf(t.control(r.BrIf()))
+	case wasm.BrTable:
+		t.brTable(r.BrTable())
+		r.SkipDead()
+	case wasm.Return:
+		r.Return()
+		t.ret(len(t.controls[0].results))
+		r.SkipDead()
+	case wasm.Unreachable:
+		r.Unreachable()
+		t.terminate(wasm.Unreachable, ir.None, 0)
+		r.SkipDead()
+	case wasm.Call:
+		index := r.Call()
+		t.call(ir.Inst{Head: ir.Head{Op: op}, A: index}, m.FuncType(index), 0)
+	case wasm.CallIndirect:
+		typeIndex, table := r.CallIndirect()
+		t.call(ir.Inst{Head: ir.Head{Op: op}, A: typeIndex, B: table}, m.Signature(typeIndex), 1)
+	default:
+		call := abi.ReadBuiltin(r, op)
+		for _, imm := range call.Immediates[:call.Count] {
+			t.apply(ir.NewConst(wasm.KindI32, uint64(imm)))
+		}
+		signature := call.Builtin.Type()
+		t.call(ir.Inst{Head: ir.Head{Op: ir.CallBuiltin}, A: uint32(call.Builtin), B: uint32(op)}, &signature, 0)
+	}
+}
+
+func (t *Translator) call(in ir.Inst, signature *wasm.FuncType, extraOperands int) {
+	in.C = t.popList(len(signature.Params) + extraOperands)
+	t.f.Append(in, t.pos)
+	t.pushIndexed(ir.Result, signature.Results)
+}
+
+// pushIndexed pushes a function's parameters or a call's results.
+func (t *Translator) pushIndexed(op ir.Op, types []wasm.ValType) {
+	t.f.Budget.Spend(len(types) * valueCost)
+	for i, typ := range types {
+		t.apply(ir.Inst{Head: ir.Head{Op: op, Type: typ.Kind()}, C: uint32(i)})
+	}
+}
+
+// valueCost is charged for each value of a call or branch, since two bytes of
+// code can have a thousand.
+const valueCost = 16
+
+func (t *Translator) popList(n int) uint32 {
+	t.f.Budget.Spend(n)
+	at, list := t.f.NewList(n)
+	copy(list, t.stack[len(t.stack)-n:])
+	t.stack = t.stack[:len(t.stack)-n]
+	return at
+}
+
+func (t *Translator) push(v ir.Value) { t.stack = append(t.stack, v) }
+
+func (t *Translator) pop() ir.Value {
+	v := t.stack[len(t.stack)-1]
+	t.stack = t.stack[:len(t.stack)-1]
+	return v
+}
+
+// get reads a variable. So a block has a local.get only for what comes from other blocks.
+func (t *Translator) get(variable uint32) ir.Value {
+	seen := &t.seen[variable]
+	if seen.value == ir.None || seen.block != t.block {
+		in := ir.Inst{Head: ir.Head{Op: wasm.LocalGet, Type: t.f.Vars[variable]}, C: variable}
+		*seen = seenVar{t.f.Append(in, t.pos), t.block}
+	}
+	return seen.value
+}
+
+func (t *Translator) set(variable uint32, v ir.Value) {
+	t.seen[variable] = seenVar{v, t.block}
+	t.f.Append(ir.Inst{Head: ir.Head{Op: wasm.LocalSet}, A: uint32(v), C: variable}, t.pos)
+}

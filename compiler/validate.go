@@ -1,0 +1,46 @@
+package compiler
+
+import (
+	"context"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Validate checks every function body of m, whatever features it uses.
+func Validate(ctx context.Context, m *wasm.Module, jobs int) error {
+	_, err := validate(ctx, m, jobs)
+	return err
+}
+
+// unsupported returns the error for a module that uses a feature that the tiers
+// lack. Being invalid comes first; otherwise it names all such features.
+func unsupported(ctx context.Context, m *wasm.Module, jobs int) error {
+	features, err := validate(ctx, m, jobs)
+	if err != nil {
+		return err
+	}
+	return &wasm.UnsupportedError{Features: features}
+}
+
+type validator struct {
+	reader   wasm.Reader
+	features wasm.Features
+}
+
+func validate(ctx context.Context, m *wasm.Module, jobs int) (wasm.Features, error) {
+	validators, err := inBatches(ctx, m, jobs, func() *validator { return new(validator) },
+		func(v *validator, b span) (err error) {
+			defer v.reader.Catch(&err)
+			for index := b.first; index < b.end; index++ {
+				v.reader.Reset(m, index)
+				v.reader.SkipRest()
+				v.features |= v.reader.Features
+			}
+			return nil
+		})
+	features := m.Features
+	for _, v := range validators {
+		features |= v.features
+	}
+	return features, err
+}

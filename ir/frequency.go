@@ -1,0 +1,96 @@
+package ir
+
+import (
+	"slices"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Static branch prediction: the weight of an edge is the product of the factors
+// that apply to it, relative to its siblings.
+const (
+	loopTurns    = 8
+	exitWeight   = 1.0 / (loopTurns - 1)
+	callWeight   = 0.5 // to a block that calls and has no other way in
+	returnWeight = 0.4
+	// ColdProb bounds the probability of an edge that can only lead to a trap.
+	ColdProb     = 1e-4
+	doomedWeight = 1e-9
+
+	// Keep frequencies, and sums of them, within the range of a float32.
+	minFreq, maxFreq = 1e-12, 1e12
+)
+
+// Plan finds loops, estimates how often each block runs, and chooses the
+// Layout. It needs Analyze.
+func (f *Func) Plan() {
+	f.findLoops()
+	f.doomed = Zeroed(f.doomed, len(f.Blocks))
+	for _, id := range slices.Backward(f.Order) {
+		f.weighSuccs(id)
+	}
+	for _, id := range f.Order {
+		f.estimateFreq(id)
+	}
+	f.layOut()
+}
+
+// weighSuccs sets the probabilities of a block's edges, and notes whether every
+// path from it traps without looping.
+func (f *Func) weighSuccs(id BlockID) {
+	b := &f.Blocks[id]
+	succs, total := f.Succs(b), float32(0)
+	doomed := f.Terminator(b).Op != wasm.Return
+	for i := range succs {
+		e := &succs[i]
+		e.Prob = f.weight(e)
+		total += e.Prob
+		doomed = doomed && f.doomed[e.To]
+	}
+	for i := range succs {
+		succs[i].Prob /= total
+	}
+	f.doomed[id] = doomed
+}
+
+func (f *Func) weight(e *Edge) float32 {
+	to := &f.Blocks[e.To]
+	switch {
+	case f.doomed[e.To]:
+		return doomedWeight
+	case f.Exits(e):
+		return exitWeight
+	case f.Terminator(to).Op == wasm.Return:
+		return returnWeight
+	case to.HasCall && len(f.Preds(to)) == 1:
+		return callWeight
+	}
+	return 1
+}
+
+func (f *Func) estimateFreq(id BlockID) {
+	b := &f.Blocks[id]
+	if id == Entry {
+		b.Freq, b.Cold = 1, false
+		return
+	}
+	b.Freq, b.Cold = minFreq, true
+	for _, edge := range f.Preds(b) {
+		if e := &f.Edges[edge]; !f.Retreats(e) {
+			b.Freq += f.EdgeFreq(e)
+			b.Cold = b.Cold && f.isCold(e)
+		}
+	}
+	// A loop with several exits would otherwise inflate all that follows it.
+	b.Freq = min(b.Freq, f.Blocks[f.Loops[f.around(id)].Header].Freq)
+	if f.IsHeader(id) {
+		b.Freq = min(b.Freq*loopTurns, maxFreq)
+	}
+}
+
+// EdgeFreq estimates how often an edge is taken.
+func (f *Func) EdgeFreq(e *Edge) float32 { return f.Blocks[e.From].Freq * e.Prob }
+
+func (f *Func) isCold(e *Edge) bool {
+	return f.Blocks[e.From].Cold || f.doomed[e.To] && e.Prob < ColdProb
+}
