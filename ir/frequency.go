@@ -13,8 +13,10 @@ const (
 	exitWeight   = 1.0 / (loopTurns - 1)
 	callWeight   = 0.5 // to a block that calls and has no other way in
 	returnWeight = 0.4
-	// ColdProb bounds the probability of an edge that can only lead to a trap.
-	ColdProb     = 1e-4
+	// Each of the many ways to one return is rarer than a return of its own.
+	sharedReturnWeight = 0.1
+	// An edge that is unlikely, or can only lead to a trap, is cold unless its siblings are so too.
+	coldProb     = 1e-4
 	doomedWeight = 1e-9
 
 	// Keep frequencies, and sums of them, within the range of a float32.
@@ -56,8 +58,10 @@ func (f *Func) weighSuccs(id BlockID) {
 func (f *Func) weight(e *Edge) float32 {
 	to := &f.Blocks[e.To]
 	switch {
-	case f.doomed[e.To]:
+	case e.Unlikely, f.doomed[e.To]:
 		return doomedWeight
+	case f.Terminator(to).Op == wasm.Return && len(f.Preds(to)) > 2:
+		return sharedReturnWeight
 	case f.Exits(e):
 		return exitWeight
 	case f.Terminator(to).Op == wasm.Return:
@@ -92,5 +96,5 @@ func (f *Func) estimateFreq(id BlockID) {
 func (f *Func) EdgeFreq(e *Edge) float32 { return f.Blocks[e.From].Freq * e.Prob }
 
 func (f *Func) isCold(e *Edge) bool {
-	return f.Blocks[e.From].Cold || f.doomed[e.To] && e.Prob < ColdProb
+	return f.Blocks[e.From].Cold || (e.Unlikely || f.doomed[e.To]) && e.Prob < coldProb
 }

@@ -145,7 +145,7 @@ type Block struct {
 	// Set by Plan.
 	Loop    LoopID  // the innermost, or 0
 	Freq    float32 // estimated runs for each call of the function
-	Cold    bool    // only on the way to a trap
+	Cold    bool    // only behind an unlikely edge, or on the way to a trap
 	HasCall bool
 }
 
@@ -157,6 +157,7 @@ type Edge struct {
 	From, To BlockID
 	Args     uint32  // a list: one for each Phi of To
 	Prob     float32 // set by Plan
+	Unlikely bool
 }
 
 // Func is a function.

@@ -33,6 +33,7 @@ type Compiler struct {
 	settled  int // entries below this index are constants or in their slots
 	locals   []local
 	controls []control
+	saved    []savedCopy
 	dead     bool // no path reaches the current instruction
 
 	localBytes    int32 // from the frame pointer to the first stack slot
@@ -82,14 +83,14 @@ func (c *Compiler) function(index uint32) (err error) {
 	defer c.reader.Catch(&err)
 	c.reader.Reset(c.module.Module, index)
 	c.sig, c.bodyStart = c.module.FuncSignature(index), c.module.Funcs[index].Start
-	c.registers = registers{}
+	c.busy, c.copied, c.locked, c.evicted = 0, 0, 0, 0
 	c.stack, c.settled, c.controls, c.dead = c.stack[:0], 0, c.controls[:0], false
-	c.slotCount, c.outgoingBytes = 0, 0
+	c.saved, c.slotCount, c.outgoingBytes = c.saved[:0], 0, 0
 
 	c.masm.Pos = 0
 	c.masm.OpenPrologue()
 	c.placeLocals()
-	c.controls = append(c.controls, control{results: c.module.FuncType(index).Results})
+	c.open(c.module.FuncType(index)).height = 0 // the parameters are not on the stack
 	if !c.body() {
 		c.reader.SkipRest()
 	}
@@ -127,76 +128,54 @@ func (c *Compiler) body() bool {
 			r.Skip(op)
 			return false
 		}
-		switch info.Class {
-		case wasm.ClassLocalSet:
+		// A chain in order of frequency beats a jump table, as in the reader.
+		switch class := info.Class; {
+		case class == wasm.ClassBinary:
+			r.Binary(op)
+			c.binary(op, info.Out)
+		case op == wasm.LocalSet:
 			c.setLocal(r.LocalSet())
-		case wasm.ClassLocalTee:
+		case class == wasm.ClassLoad:
+			c.load(op, r.Load(op), info.Out)
+		case op == wasm.LocalTee:
 			index := r.LocalTee()
 			c.setLocal(index)
 			c.pushLocal(index)
-		case wasm.ClassI64Const:
-			c.pushConst(wasm.KindI64, r.I64Const())
-		case wasm.ClassBinary:
-			r.Binary(op)
-			c.binary(op, info.Out)
-		case wasm.ClassUnary:
-			r.Unary(op)
-			c.unary(op, info.Out)
-		case wasm.ClassLoad:
-			c.load(op, r.Load(op), info.Out)
-		case wasm.ClassStore:
+		case class == wasm.ClassStore:
 			c.store(op, r.Store(op))
-		case wasm.ClassCompare:
-			r.Binary(op)
-			c.consume(c.comparison(op))
-		case wasm.ClassEqz:
-			r.Unary(op)
-			c.consume(c.isZero())
-		case wasm.ClassGlobalGet:
-			c.globalGet(r.GlobalGet())
-		case wasm.ClassGlobalSet:
-			c.globalSet(r.GlobalSet())
-		case wasm.ClassDrop:
-			r.Drop()
-			c.pop()
-		case wasm.ClassBlock:
-			c.block(r.Block())
-		case wasm.ClassLoop:
-			c.loop(r.Loop())
-		case wasm.ClassIf:
-			c.ifArm(r.If(), c.isZero().not())
-		case wasm.ClassBrIf:
-			c.brIf(r.BrIf(), c.isZero().not())
-		case wasm.ClassSelect, wasm.ClassSelectTyped:
-			r.Skip(op)
-			c.choose(c.isZero().not())
-		case wasm.ClassElse:
-			r.Else()
-			c.elseArm()
-		case wasm.ClassEnd:
+		case op == wasm.End:
 			r.End()
 			if len(c.controls) == 1 {
 				c.endFunction()
 				return true
 			}
 			c.end()
-		case wasm.ClassBr:
-			c.br(r.Br())
-		case wasm.ClassBrTable:
-			c.brTable(r.BrTable())
-		case wasm.ClassReturn:
-			r.Return()
-			c.ret()
-			c.skipDead()
-		case wasm.ClassUnreachable:
-			r.Unreachable()
-			c.masm.Trap(abi.TrapUnreachable)
-			c.skipDead()
-		case wasm.ClassCall:
+		case op == wasm.Block:
+			c.block(r.Block())
+		case class == wasm.ClassUnary:
+			r.Unary(op)
+			c.unary(op, info.Out)
+		case op == wasm.I64Const:
+			c.pushConst(wasm.KindI64, r.I64Const())
+		case op == wasm.Call:
 			c.call(r.Call())
-		case wasm.ClassCallIndirect:
-			c.callIndirect(r.CallIndirect())
-		default:
+		case class == wasm.ClassCompare:
+			r.Binary(op)
+			c.consume(c.comparison(op))
+		case class == wasm.ClassEqz:
+			r.Unary(op)
+			c.consume(c.isZero())
+		case op == wasm.BrIf:
+			c.brIf(r.BrIf(), c.isZero().not())
+		case op == wasm.Br:
+			c.br(r.Br())
+		case op == wasm.GlobalGet:
+			c.globalGet(r.GlobalGet())
+		case op == wasm.GlobalSet:
+			c.globalSet(r.GlobalSet())
+		case op == wasm.If:
+			c.ifArm(r.If(), c.isZero().not())
+		case op != wasm.Nop:
 			c.rare(op)
 		}
 		if c.masm.Size() > codegen.MaxFuncSize {
@@ -209,7 +188,29 @@ func (c *Compiler) body() bool {
 func (c *Compiler) rare(op wasm.Op) {
 	r := &c.reader
 	switch op.Class() {
-	case wasm.ClassNop:
+	case wasm.ClassDrop:
+		r.Drop()
+		c.pop()
+	case wasm.ClassLoop:
+		c.loop(r.Loop())
+	case wasm.ClassSelect, wasm.ClassSelectTyped:
+		r.Skip(op)
+		c.choose(c.isZero().not())
+	case wasm.ClassElse:
+		r.Else()
+		c.elseArm()
+	case wasm.ClassBrTable:
+		c.brTable(r.BrTable())
+	case wasm.ClassReturn:
+		r.Return()
+		c.ret()
+		c.skipDead()
+	case wasm.ClassUnreachable:
+		r.Unreachable()
+		c.masm.Trap(abi.TrapUnreachable)
+		c.skipDead()
+	case wasm.ClassCallIndirect:
+		c.callIndirect(r.CallIndirect())
 	case wasm.ClassF32Const:
 		c.pushConst(wasm.KindF32, int64(r.F32Const()))
 	case wasm.ClassF64Const:

@@ -8,8 +8,9 @@ import (
 
 // control is an open block, loop or if; the outermost is the function itself.
 type control struct {
-	params, results []wasm.ValType
-	height          int           // of the stack below its values
+	typ             *wasm.FuncType
+	height          int32         // of the stack below its values
+	arity           int32         // the number of values that a branch to it carries
 	label           codegen.Label // NoLabel until something branches to it
 	elseLabel       codegen.Label // set while the else arm of an if is still to come
 	stub            codegen.Label // set while a br_table that targets it is compiled
@@ -17,27 +18,9 @@ type control struct {
 	atLabel, atElse copies
 }
 
-// arity returns the number of values that a branch to the control carries.
-func (ctl *control) arity() int {
-	if ctl.isLoop {
-		return len(ctl.params)
-	}
-	return len(ctl.results)
-}
-
-// open starts a control. It leaves the copies stale, since clearing them would
-// cost more than the rest of a block does.
 func (c *Compiler) open(t *wasm.FuncType) *control {
-	n := len(c.controls)
-	if n < cap(c.controls) {
-		c.controls = c.controls[:n+1]
-	} else {
-		c.controls = append(c.controls, control{})
-	}
-	ctl := &c.controls[n]
-	ctl.params, ctl.results, ctl.height = t.Params, t.Results, len(c.stack)-len(t.Params)
-	ctl.label, ctl.elseLabel, ctl.stub, ctl.isLoop = codegen.NoLabel, codegen.NoLabel, codegen.NoLabel, false
-	return ctl
+	c.controls = append(c.controls, control{typ: t, height: int32(len(c.stack) - len(t.Params)), arity: int32(len(t.Results))})
+	return c.control(0)
 }
 
 func (c *Compiler) control(depth uint32) *control { return &c.controls[len(c.controls)-1-int(depth)] }
@@ -51,7 +34,7 @@ func (c *Compiler) loop(t *wasm.FuncType) {
 	c.settle(len(t.Params))
 	c.forget(target.AllRegs)
 	ctl := c.open(t)
-	ctl.isLoop, ctl.label = true, c.masm.NewLabel()
+	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
 	c.masm.Bind(ctl.label)
 }
 
@@ -59,7 +42,7 @@ func (c *Compiler) ifArm(t *wasm.FuncType, cond condition) {
 	c.settle(len(t.Params))
 	ctl := c.open(t)
 	ctl.elseLabel = c.masm.NewLabel()
-	ctl.atElse.assign(&c.copies)
+	ctl.atElse = c.saveCopies()
 	c.masm.Branch(c.test(cond).Not(), ctl.elseLabel)
 }
 
@@ -68,13 +51,13 @@ func (c *Compiler) elseArm() {
 	if !c.dead {
 		c.jump(ctl)
 	}
-	c.resume(ctl, ctl.elseLabel, ctl.params, &ctl.atElse)
+	c.resume(ctl, ctl.elseLabel, ctl.typ.Params, ctl.atElse)
 	ctl.elseLabel = codegen.NoLabel
 }
 
 // resume continues at a label of ctl, where values of the given types are in their slots.
-func (c *Compiler) resume(ctl *control, label codegen.Label, types []wasm.ValType, known *copies) {
-	c.popTo(ctl.height)
+func (c *Compiler) resume(ctl *control, label codegen.Label, types []wasm.ValType, known copies) {
+	c.popTo(int(ctl.height))
 	c.pushSlots(types)
 	c.restore(known)
 	c.masm.Bind(label)
@@ -92,14 +75,15 @@ func (c *Compiler) end() {
 	}
 	if !c.dead {
 		c.carry(ctl)
-		c.edge(ctl, &c.copies)
+		c.edge(ctl)
 	}
 	if ctl.elseLabel != codegen.NoLabel {
 		// A missing else arm is an edge whose values are in place.
-		c.edge(ctl, &ctl.atElse)
+		c.restore(ctl.atElse)
+		c.edge(ctl)
 		c.masm.Bind(ctl.elseLabel)
 	}
-	c.resume(ctl, ctl.label, ctl.results, &ctl.atLabel)
+	c.resume(ctl, ctl.label, ctl.typ.Results, ctl.atLabel)
 }
 
 func (c *Compiler) endFunction() {
@@ -107,18 +91,17 @@ func (c *Compiler) endFunction() {
 		c.ret()
 	}
 	if ctl := c.control(0); ctl.label != codegen.NoLabel {
-		c.resume(ctl, ctl.label, ctl.results, &ctl.atLabel)
+		c.resume(ctl, ctl.label, ctl.typ.Results, ctl.atLabel)
 		c.ret()
 	}
 }
 
-// edge notes a path to the label of ctl, on which the given copies exist.
-func (c *Compiler) edge(ctl *control, known *copies) codegen.Label {
+// edge notes a path to the label of ctl.
+func (c *Compiler) edge(ctl *control) codegen.Label {
 	if ctl.label == codegen.NoLabel {
-		ctl.label = c.masm.NewLabel()
-		ctl.atLabel.assign(known)
-	} else if !ctl.isLoop {
-		ctl.atLabel.intersect(known)
+		ctl.label, ctl.atLabel = c.masm.NewLabel(), c.saveCopies()
+	} else {
+		c.intersect(&ctl.atLabel)
 	}
 	return ctl.label
 }
@@ -126,16 +109,16 @@ func (c *Compiler) edge(ctl *control, known *copies) codegen.Label {
 // carry copies the values of a branch to ctl into its slots, and leaves the
 // compiler's state alone. They only move down, so none is overwritten too soon.
 func (c *Compiler) carry(ctl *control) {
-	n := ctl.arity()
+	n := int(ctl.arity)
 	for i, from := 0, len(c.stack)-n; i < n; i, from = i+1, from+1 {
 		v := c.stack[from]
-		c.masm.Move(v.kind, c.slot(ctl.height+i), c.operand(v, from))
+		c.masm.Move(v.kind, c.slot(int(ctl.height)+i), c.operand(v, from))
 	}
 }
 
 func (c *Compiler) jump(ctl *control) {
 	c.carry(ctl)
-	c.masm.Jump(c.edge(ctl, &c.copies))
+	c.masm.Jump(c.edge(ctl))
 }
 
 func (c *Compiler) br(depth uint32) {
@@ -145,8 +128,8 @@ func (c *Compiler) br(depth uint32) {
 
 func (c *Compiler) brIf(depth uint32, cond condition) {
 	ctl := c.control(depth)
-	if ctl.arity() == 0 {
-		c.masm.Branch(c.test(cond), c.edge(ctl, &c.copies))
+	if ctl.arity == 0 {
+		c.masm.Branch(c.test(cond), c.edge(ctl))
 		return
 	}
 	notTaken := c.masm.NewLabel()
@@ -162,8 +145,8 @@ func (c *Compiler) brTable(depths []uint32) {
 	c.tableLabels, c.tableStubs = c.tableLabels[:0], c.tableStubs[:0]
 	for _, depth := range depths {
 		ctl := c.control(depth)
-		if ctl.arity() == 0 {
-			c.tableLabels = append(c.tableLabels, c.edge(ctl, &c.copies))
+		if ctl.arity == 0 {
+			c.tableLabels = append(c.tableLabels, c.edge(ctl))
 			continue
 		}
 		if ctl.stub == codegen.NoLabel {

@@ -8,34 +8,39 @@ import (
 
 // registers says what each register holds. One that is neither busy nor a copy is free.
 type registers struct {
-	busy   codegen.RegSet // each holds one stack entry
-	locked codegen.RegSet // inputs of the current instruction
-	copies
-	entry   [codegen.NumRegs]uint32 // the stack index that a busy register holds
-	evicted codegen.Reg             // where the search for a copy to give up resumes
+	busy    codegen.RegSet // each holds one stack entry
+	copied  codegen.RegSet // each holds a copy of a local
+	locked  codegen.RegSet // inputs of the current instruction
+	evicted codegen.Reg    // where the search for a copy to give up resumes
+
+	entry [codegen.NumRegs]uint32 // the stack index that a busy register holds
+	local [codegen.NumRegs]uint16 // the local that a register has a copy of
 }
 
-// copies says which registers hold copies of locals.
-type copies struct {
-	copied codegen.RegSet
-	local  [codegen.NumRegs]uint16
+// copies is a range of Compiler.saved: what the registers hold at a label.
+type copies struct{ first, end uint32 }
+
+type savedCopy struct {
+	local uint16
+	reg   codegen.Reg
 }
 
-// assign makes a equal to b, at a cost that depends only on the copies that exist.
-func (a *copies) assign(b *copies) {
-	a.copied = b.copied
-	for set := b.copied; set != 0; set = set.Rest() {
-		r := set.First() % codegen.NumRegs
-		a.local[r] = b.local[r]
+func (c *Compiler) saveCopies() copies {
+	first := len(c.saved)
+	for set := c.copied; set != 0; set = set.Rest() {
+		c.saved = append(c.saved, savedCopy{c.local[set.First()%codegen.NumRegs], set.First()})
 	}
+	return copies{uint32(first), uint32(len(c.saved))}
 }
 
-// intersect keeps the copies that b has too.
-func (a *copies) intersect(b *copies) {
-	a.copied &= b.copied
-	for set := a.copied; set != 0; set = set.Rest() {
-		if r := set.First() % codegen.NumRegs; a.local[r] != b.local[r] {
-			a.copied &^= r.Set()
+// intersect narrows known to the copies that exist now.
+func (c *Compiler) intersect(known *copies) {
+	saved := c.saved[known.first:known.end]
+	known.end = known.first
+	for _, s := range saved {
+		if c.locals[s.local].reg == s.reg {
+			c.saved[known.end] = s
+			known.end++
 		}
 	}
 }
@@ -97,10 +102,9 @@ func (c *Compiler) forget(regs codegen.RegSet) {
 }
 
 // restore replaces the current copies with those known at a label.
-func (c *Compiler) restore(known *copies) {
+func (c *Compiler) restore(known copies) {
 	c.forget(target.AllRegs)
-	for set := known.copied; set != 0; set = set.Rest() {
-		r := set.First()
-		c.remember(known.local[r%codegen.NumRegs], r)
+	for _, s := range c.saved[known.first:known.end] {
+		c.remember(s.local, s.reg)
 	}
 }

@@ -65,7 +65,8 @@ var passes = [...]struct {
 	run    func(*Compiler)
 	leaves form
 }{
-	{"translate", func(c *Compiler) { c.ir.Analyze() }, irForm},
+	{"thread", func(c *Compiler) { c.converter.Thread(&c.ir) }, unfinished},
+	{"analyze", func(c *Compiler) { c.ir.Analyze() }, irForm},
 	{"ssa", func(c *Compiler) { c.converter.Convert(&c.ir) }, irForm},
 	{"plan", func(c *Compiler) { c.ir.Plan() }, irForm},
 	{"select", func(c *Compiler) { c.selector.Select(&c.mach, c.module, &c.ir) }, unfinished},

@@ -152,5 +152,5 @@ func (s *sets) listPhis(f *ir.Func) {
 	}
 }
 
-// phiCost stands for what a phi costs in the later passes.
-const phiCost = 16
+// phiCost stands for what a phi, or an argument of one, costs in the later passes.
+const phiCost = 24

@@ -28,6 +28,7 @@ type Converter struct {
 	undo    []binding
 	tree    []node // by block
 	path    []ir.BlockID
+	reached []bool
 	pruned  bool // an edge has been removed
 }
 
@@ -193,7 +194,7 @@ func (c *Converter) terminator(b *ir.Block, in ir.Inst) {
 		if len(vars) == 0 {
 			continue
 		}
-		c.f.Budget.Spend(len(vars))
+		c.f.Budget.Spend(len(vars) * phiCost)
 		at, _ := c.f.NewList(len(vars))
 		for j, variable := range vars {
 			arg := c.read(variable) // may move the pool
@@ -214,8 +215,7 @@ func (c *Converter) decide(b *ir.Block, in *ir.Inst) (taken ir.EdgeID, decided b
 	case selector.Op != ir.Const:
 		return 0, len(c.f.Succs(b)) == 1
 	case in.Op == wasm.BrTable:
-		cases := c.f.List(in.C)
-		return ir.EdgeID(cases[min(selector.Bits(), uint64(len(cases)-1))]), true
+		return tableCase(c.f, in, selector.Bits()), true
 	case selector.Bits() == 0:
 		return 1, true
 	}

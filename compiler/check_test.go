@@ -1,0 +1,107 @@
+package compiler_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler"
+	"github.com/wasmjit/wasmjit/compiler/opt"
+	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/tests/wasmgen"
+	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+// checkedSize keeps the checkers, which are not linear, away from huge functions.
+const checkedSize = 20 << 10
+
+// checkPasses optimizes m with the IR verifier and the allocator's checker on.
+func checkPasses(t *testing.T, name string, m *codegen.Module) {
+	t.Helper()
+	var masm target.Masm
+	c := opt.New(m, &masm)
+	for i := m.ImportedFuncs; i < uint32(len(m.Funcs)) && m.Features == 0; i++ {
+		masm.Reset()
+		c.Check = m.Funcs[i].End-m.Funcs[i].Start <= checkedSize
+		err := c.Compile(i)
+		if _, later := errors.AsType[*wasm.UnsupportedError](err); later {
+			return
+		}
+		if err != nil {
+			t.Fatalf("%s: function %d: %v", name, i, err)
+		}
+	}
+}
+
+func generated(t testing.TB, seed uint64) *codegen.Module {
+	return decode(t, wasmgen.Generate(seed, wasmgen.Size(seed)).Bytes)
+}
+
+func TestPassesKeepTheirInvariantsOnGeneratedModules(t *testing.T) {
+	t.Parallel()
+	for seed := uint64(0); seed < 1100; seed += 3 {
+		checkPasses(t, fmt.Sprint("seed ", seed), generated(t, seed))
+	}
+}
+
+func TestPassesKeepTheirInvariantsOnTheCorpus(t *testing.T) {
+	for name, load := range corpus(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkPasses(t, name, load(t))
+		})
+	}
+}
+
+// TestSuiteModules checks the passes on the suite's valid modules, and that each
+// consumer of the reader rejects the invalid ones with the same error.
+func TestSuiteModules(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob(filepath.Join(testenv.Spec(t), "*.wast"))
+	invalid := 0
+	for _, path := range paths {
+		src, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		commands, err := text.ParseScript(src)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, command := range commands {
+			name := fmt.Sprintf("%s:%d", filepath.Base(path), command.Line())
+			switch command := command.(type) {
+			case *text.Module:
+				checkPasses(t, name, decode(t, command.Binary))
+			case *text.AssertRejected:
+				if m, ok := command.Subject.(*text.Module); ok && command.Failure == text.Invalid {
+					invalid += checkRejected(t, name, m.Binary)
+				}
+			}
+		}
+	}
+	if invalid < 2000 {
+		t.Errorf("only %d invalid function bodies were tried", invalid)
+	}
+}
+
+func checkRejected(t *testing.T, name string, binary []byte) (tried int) {
+	m, err := wasm.Decode(binary)
+	if err != nil {
+		return 0
+	}
+	want := compiler.Validate(context.Background(), m, 1)
+	for _, tier := range tiers {
+		_, got := compiler.Compile(context.Background(), codegen.NewModule(m, &target.Convention), compiler.Options{Tier: tier.tier}, discard)
+		if want == nil || got == nil || got.Error() != want.Error() {
+			t.Errorf("%s: %s says %v, validation %v", name, tier.name, got, want)
+		}
+	}
+	return 1
+}

@@ -1,0 +1,105 @@
+package ssa
+
+import (
+	"github.com/wasmjit/wasmjit/ir"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Producers that need goto, or functions that can be resumed, wrap the body in a
+// loop around a br_table, and jump by setting its variable. These passes recover
+// the real graph. They run before SSA form, when changing an edge changes
+// nothing else, and when the loop has not yet collected a phi for every variable.
+
+// Thread sends each jump through a dispatch to its real target, and gives the
+// fresh call of a resumable function a path that avoids the dispatch.
+func (c *Converter) Thread(f *ir.Func) {
+	for i := range f.Edges {
+		e := &f.Edges[i]
+		if dispatch := &f.Blocks[e.To]; isDispatch(f, dispatch) && len(f.Succs(&f.Blocks[e.From])) <= 2 {
+			if selector, ok := lastConstant(f, &f.Blocks[e.From], f.Insts[dispatch.Start].Index()); ok {
+				e.To = f.Succs(dispatch)[tableCase(f, f.Terminator(dispatch), selector)].To
+			}
+		}
+	}
+	first := ir.Entry
+	if entry := &f.Blocks[first]; f.Terminator(entry).Op == wasm.Br {
+		first = f.Succs(entry)[0].To
+	}
+	if b := &f.Blocks[first]; f.Terminator(b).Op == wasm.BrTable && c.resumes(f, first) {
+		bypass(f, first)
+	}
+}
+
+// isDispatch reports whether a block does nothing but switch on a variable.
+func isDispatch(f *ir.Func, b *ir.Block) bool {
+	end := f.Terminator(b)
+	return b.End-b.Start == 2 && end.Op == wasm.BrTable && end.X() == b.Start && f.Insts[b.Start].Op == wasm.LocalGet
+}
+
+// lastConstant returns the constant that a block leaves in a variable, if it does.
+func lastConstant(f *ir.Func, b *ir.Block, variable uint32) (uint64, bool) {
+	for v := b.End - 1; v >= b.Start; v-- {
+		if set := &f.Insts[v]; set.Op == wasm.LocalSet && set.Index() == variable {
+			return f.Insts[set.X()].Bits(), f.Insts[set.X()].Op == ir.Const
+		}
+	}
+	return 0, false
+}
+
+// tableCase returns the successor that a br_table takes.
+func tableCase(f *ir.Func, table *ir.Inst, index uint64) ir.EdgeID {
+	cases := f.List(table.C)
+	return ir.EdgeID(cases[min(index, uint64(len(cases)-1))])
+}
+
+// resumes reports whether case 0 of a br_table leads on to most of the other
+// cases without switching again: they are then ways back into the middle of it.
+func (c *Converter) resumes(f *ir.Func, id ir.BlockID) bool {
+	b := &f.Blocks[id]
+	start := f.Succs(b)[tableCase(f, f.Terminator(b), 0)].To
+	c.reached = ir.Zeroed(c.reached, len(f.Blocks))
+	c.reached[start] = true
+	for c.path = append(c.path[:0], start); len(c.path) > 0; {
+		from := c.path[len(c.path)-1]
+		c.path = c.path[:len(c.path)-1]
+		if from == id {
+			return false
+		}
+		for _, e := range f.Succs(&f.Blocks[from]) {
+			if !c.reached[e.To] {
+				c.reached[e.To], c.path = true, append(c.path, e.To)
+			}
+		}
+	}
+	reached := 0
+	for _, e := range f.Succs(b) {
+		if c.reached[e.To] {
+			reached++
+		}
+	}
+	return reached > 1 && 2*reached >= len(f.Succs(b))
+}
+
+// bypass tests for case 0 ahead of a block's br_table, and makes the rest unlikely.
+// The test's first edge is the likely one, so that loops are found along it.
+func bypass(f *ir.Func, id ir.BlockID) {
+	test, dispatch := f.NewBlock(), f.NewBlock()
+	b := &f.Blocks[id]
+	table, pos := *f.Terminator(b), f.Pos[b.End-1]
+	start := f.Succs(b)[tableCase(f, &table, 0)].To
+
+	at := f.Append(table, pos)
+	f.Blocks[dispatch] = ir.Block{Start: at, End: at + 1, FirstSucc: b.FirstSucc, EndSucc: b.EndSucc}
+	for e := b.FirstSucc; e < b.EndSucc; e++ {
+		f.Edges[e].From = dispatch
+	}
+
+	edges := ir.EdgeID(len(f.Edges))
+	f.Edges = append(f.Edges, ir.Edge{From: id, To: test}, ir.Edge{From: test, To: start}, ir.Edge{From: test, To: dispatch, Unlikely: true})
+	*f.Terminator(b) = ir.Inst{Head: ir.Head{Op: wasm.Br}}
+	b.FirstSucc, b.EndSucc = edges, edges+1
+
+	isZero := f.Append(ir.Inst{Head: ir.Head{Op: wasm.I32Eqz, Type: wasm.KindI32}, A: table.A}, pos)
+	end := f.Append(ir.Inst{Head: ir.Head{Op: wasm.BrIf}, A: uint32(isZero)}, pos) + 1
+	f.Blocks[test] = ir.Block{Start: isZero, End: end, FirstSucc: edges + 1, EndSucc: edges + 3}
+}
