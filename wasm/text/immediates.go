@@ -12,6 +12,20 @@ import (
 // catchKeywords is indexed by the code of a catch clause. The first two have a tag.
 var catchKeywords = [...]string{"catch", "catch_ref", "catch_all", "catch_all_ref"}
 
+// indexSpaces describes the immediates that are only indices, none optional.
+var indexSpaces = [...][]space{
+	wasm.ImmFunc:     {spaceFunc},
+	wasm.ImmType:     {spaceType},
+	wasm.ImmLocal:    {spaceLocal},
+	wasm.ImmGlobal:   {spaceGlobal},
+	wasm.ImmTag:      {spaceTag},
+	wasm.ImmData:     {spaceData},
+	wasm.ImmElem:     {spaceElem},
+	wasm.ImmTypeData: {spaceType, spaceData},
+	wasm.ImmTypeElem: {spaceType, spaceElem},
+	wasm.ImmTwoTypes: {spaceType, spaceType},
+}
+
 // instruction reads the immediates of op and encodes the whole instruction.
 func (p *parser) instruction(out []byte, op wasm.Op) []byte {
 	switch {
@@ -29,6 +43,9 @@ func (p *parser) instruction(out []byte, op wasm.Op) []byte {
 }
 
 func (p *parser) immediates(out []byte, info *wasm.Info) []byte {
+	if int(info.Imm) < len(indexSpaces) && indexSpaces[info.Imm] != nil {
+		return p.indices(out, indexSpaces[info.Imm]...)
+	}
 	switch info.Imm {
 	case wasm.ImmBlockType:
 		return p.blockType(out)
@@ -38,26 +55,6 @@ func (p *parser) immediates(out []byte, info *wasm.Info) []byte {
 		return p.label(out)
 	case wasm.ImmLabels:
 		return p.branchTable(out)
-	case wasm.ImmFunc:
-		return p.indices(out, spaceFunc)
-	case wasm.ImmType:
-		return p.indices(out, spaceType)
-	case wasm.ImmLocal:
-		return p.indices(out, spaceLocal)
-	case wasm.ImmGlobal:
-		return p.indices(out, spaceGlobal)
-	case wasm.ImmTag:
-		return p.indices(out, spaceTag)
-	case wasm.ImmData:
-		return p.indices(out, spaceData)
-	case wasm.ImmElem:
-		return p.indices(out, spaceElem)
-	case wasm.ImmTypeData:
-		return p.indices(out, spaceType, spaceData)
-	case wasm.ImmTypeElem:
-		return p.indices(out, spaceType, spaceElem)
-	case wasm.ImmTwoTypes:
-		return p.indices(out, spaceType, spaceType)
 	case wasm.ImmTypeCount:
 		return appendU32(p.indices(out, spaceType), p.u32())
 	case wasm.ImmTypeField:
