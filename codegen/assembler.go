@@ -128,7 +128,12 @@ func (a *Assembler) Fixups() []Fixup { return a.fixups }
 
 // AddSite records that the next instruction may trap or, given abi.NoTrap, that
 // a call returns to it.
-func (a *Assembler) AddSite(trap abi.Trap) { a.sites = append(a.sites, NewSite(a.pc, a.Pos, trap)) }
+func (a *Assembler) AddSite(trap abi.Trap) { a.AddSiteAt(a.pc, trap) }
+
+// AddSiteAt is AddSite for the instruction just emitted at pc.
+func (a *Assembler) AddSiteAt(pc uint32, trap abi.Trap) {
+	a.sites = append(a.sites, NewSite(pc, a.Pos, trap))
+}
 
 // AddReloc records that the next instruction is a direct call.
 func (a *Assembler) AddReloc(c Callee) {

@@ -1,6 +1,9 @@
 package codegen
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // Window is the room at the end of a Buffer. It is longer than any instruction,
 // so that an encoder may store whole words and keep only some of their bytes.
@@ -19,6 +22,17 @@ const minBufferSize = 4 << 10
 
 // PC returns the offset of the next instruction.
 func (b *Buffer) PC() uint32 { return b.pc }
+
+// TryPut emits the low n bytes of word, unless the buffer would have to grow.
+// It makes no call, so it costs its callers no spills.
+func (b *Buffer) TryPut(word uint64, n uint32) bool {
+	if b.pc >= b.limit {
+		return false
+	}
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.code)), b.pc))[:], word)
+	b.pc += n
+	return true
+}
 
 // Window returns the bytes from PC on. Advance keeps those that were filled.
 func (b *Buffer) Window() *Window {

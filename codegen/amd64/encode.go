@@ -11,36 +11,43 @@ import (
 // and the fields below. ADD|W is the 64-bit form of ADD.
 type Enc uint32
 
+// The fields of an Enc. The opcode, digit and W lie where one rotation turns
+// them into the first bytes of the commonest instructions.
 const (
-	// The opcode maps and mandatory prefixes, numbered as in VEX.
-	mapShift                       = 8
-	map0F, map0F38, map0F3A, mapOf = Enc(1) << mapShift, Enc(2) << mapShift, Enc(3) << mapShift, Enc(3) << mapShift
-	prefixShift                    = 10
-	p66, pF3, pF2, prefixOf        = Enc(1) << prefixShift, Enc(2) << prefixShift, Enc(3) << prefixShift, Enc(3) << prefixShift
-
-	// L256 widens a VEX instruction to 256 bits. It follows the prefix, as in VEX.
-	L256 Enc = 1 << 12
-	// W widens an instruction to 64 bits.
-	wShift     = 13
-	W      Enc = 1 << wShift
-	vex    Enc = 1 << 14
-	// byteReg and byteRM mark an operand as a byte, where sil and dil need a REX.
-	byteReg Enc = 1 << 15
-	byteRM  Enc = 1 << 16
-	// commutes means that exchanging the inputs changes no bit of the result.
-	commutes Enc = 1 << 17
-
-	// The size of the immediate.
-	immShift           = 20
-	imm8, imm16, imm32 = Enc(1) << immShift, Enc(2) << immShift, Enc(4) << immShift
+	digitShift, mapShift, prefixShift, wShift, immShift = 11, 16, 18, 27, 29
 
 	// digit times n is the manual's "/n": more opcode, in ModRM's register field.
-	digitShift     = 24
-	digit      Enc = 1 << digitShift
+	digit Enc = 1 << digitShift
+
+	// The opcode maps and mandatory prefixes, numbered as in VEX.
+	map0F    Enc = 1 << mapShift
+	map0F38  Enc = 2 << mapShift
+	map0F3A  Enc = 3 << mapShift
+	mapOf    Enc = 3 << mapShift
+	p66      Enc = 1 << prefixShift
+	pF3      Enc = 2 << prefixShift
+	pF2      Enc = 3 << prefixShift
+	prefixOf Enc = 3 << prefixShift
+
+	// L256 widens a VEX instruction to 256 bits. It follows the prefix, as in VEX.
+	L256 Enc = 4 << prefixShift
+	vex  Enc = 1 << 21
+	// byteReg and byteRM mark an operand as a byte, where sil and dil need a REX.
+	byteReg Enc = 1 << 22
+	byteRM  Enc = 1 << 23
+	// commutes means that exchanging the inputs changes no bit of the result.
+	commutes Enc = 1 << 24
+	// W widens an instruction to 64 bits.
+	W Enc = 1 << wShift
+
+	// The size of the immediate.
+	imm8  Enc = 1 << immShift
+	imm16 Enc = 2 << immShift
+	imm32 Enc = 4 << immShift
 )
 
 func (e Enc) opcode() uint64  { return uint64(e & 0xff) }
-func (e Enc) immSize() uint32 { return uint32(e >> immShift & 7) }
+func (e Enc) immSize() uint32 { return uint32(e >> immShift) }
 
 // The bits of a REX prefix.
 const (
@@ -66,9 +73,6 @@ func (m *Masm) put(word uint64, n uint32) {
 	m.Advance(n)
 }
 
-// inst emits an instruction whose ModRM byte names r and rm.
-func (m *Masm) inst(e Enc, r Reg, rm Operand) { m.encode(e, r, 0, rm, 0) }
-
 // instImm is inst with an immediate.
 func (m *Masm) instImm(e Enc, r Reg, rm Operand, imm int32) { m.encode(e, r, 0, rm, imm) }
 
@@ -84,8 +88,9 @@ func (m *Masm) inst3(e Enc, r, v Reg, rm Operand) { m.encode(e, r, v, rm, 0) }
 // encode emits any instruction that has a ModRM byte; operands that it lacks
 // are zero. It records the site of a heap access and the fixup of a constant.
 func (m *Masm) encode(e Enc, r, v Reg, rm Operand, imm int32) {
+	w := m.Window()
 	ext := uint64(r)>>1&rexR | uint64(e)>>(wShift-3)&rexW
-	tail, tailLen := (uint64(r&7)|uint64(e>>digitShift))<<3, uint32(1)
+	tail, tailLen := uint64(r&7)<<3|uint64(e&(7*digit)>>8), uint32(1)
 	switch {
 	case rm.Mode == codegen.ModeReg:
 		tail |= modReg | uint64(rm.Reg&7)
@@ -94,11 +99,8 @@ func (m *Masm) encode(e Enc, r, v Reg, rm Operand, imm int32) {
 		m.encodeRelative(e, r, v, m.ConstLabel(rm), imm)
 		return
 	default:
-		if rm.Mode == codegen.ModeHeap {
-			m.AddSite(abi.TrapMemoryBounds)
-		}
 		base := uint64(rm.Reg & 7)
-		mod, dispLen := displacement(rm)
+		mod, dispLen := displacement(rm.Reg, rm.Disp)
 		if rm.Reg == codegen.NoReg {
 			base, mod, dispLen = sibNoBase, 0, 4
 		} else {
@@ -110,7 +112,7 @@ func (m *Masm) encode(e Enc, r, v Reg, rm Operand, imm int32) {
 			sib := uint64(rm.Index&(3<<scaleShift)|rm.Index&7<<3) | base
 			tail, tailLen = tail|mod|rmSIB|sib<<8|disp<<16, 2+dispLen
 			ext |= uint64(rm.Index) >> 2 & rexX
-		case base == rmSIB || rm.Reg == codegen.NoReg:
+		case base == rmSIB:
 			tail, tailLen = tail|mod|rmSIB|(sibNoIndex|base)<<8|disp<<16, 2+dispLen
 		default:
 			tail, tailLen = tail|mod|base|disp<<8, 1+dispLen
@@ -126,12 +128,15 @@ func (m *Masm) encode(e Enc, r, v Reg, rm Operand, imm int32) {
 		}
 		head, n = legacyHead(e, ext)
 	}
-	w := m.Window()
 	binary.LittleEndian.PutUint64(w[:], head)
 	binary.LittleEndian.PutUint64(w[n&7:][:8], tail)
 	n += tailLen
 	binary.LittleEndian.PutUint32(w[n&15:][:4], uint32(imm))
+	pc := m.PC()
 	m.Advance(n + e.immSize())
+	if rm.Mode == codegen.ModeHeap {
+		m.AddSiteAt(pc, abi.TrapMemoryBounds)
+	}
 }
 
 // encodeRelative is encode for the memory at a label.
@@ -147,12 +152,12 @@ func (m *Masm) encodeRelative(e Enc, r, v Reg, l Label, imm int32) {
 
 // displacement returns the mod field and the length of the shortest
 // displacement that an address with a base can have.
-func displacement(at Operand) (mod uint64, n uint32) {
+func displacement(base Reg, disp int32) (mod uint64, n uint32) {
 	mod, n = modDisp32, 4
-	if fitsInt8(at.Disp) {
+	if fitsInt8(disp) {
 		mod, n = modDisp8, 1
 	}
-	if at.Disp == 0 && at.Reg&7 != rmRIP {
+	if disp == 0 && base&7 != rmRIP {
 		mod, n = 0, 0
 	}
 	return mod, n
@@ -175,7 +180,7 @@ func legacyHead(e Enc, ext uint64) (head uint64, n uint32) {
 
 // vexHead is legacyHead for a VEX instruction, with a two-byte prefix if it can.
 func vexHead(e Enc, v Reg, ext uint64) (head uint64, n uint32) {
-	last := uint64(^v&15<<3) | uint64(e>>prefixShift&7) | e.opcode()<<8
+	last := uint64(^v&15<<3) | uint64(e>>prefixShift&7|e&0xff<<8)
 	if ext&^rexR == 0 && e&mapOf == map0F {
 		return 0xc5 | (^ext&rexR<<5|last)<<8, 3
 	}
@@ -183,54 +188,25 @@ func vexHead(e Enc, v Reg, ext uint64) (head uint64, n uint32) {
 }
 
 // inst0 emits an instruction without operands.
-func (m *Masm) inst0(e Enc) { m.instShort(e, 0, 0) }
-
-// instShort emits an instruction that has no ModRM byte: any register is added to the opcode.
-func (m *Masm) instShort(e Enc, r Reg, imm int32) {
-	ext := uint64(r)>>3&rexB | uint64(e)>>(wShift-3)&rexW
-	head, n := legacyHead(e+Enc(r&7), ext)
+func (m *Masm) inst0(e Enc) {
 	if e&vex != 0 {
-		head, n = vexHead(e, 0, ext)
+		m.put(vexHead(e, 0, 0))
+	} else {
+		m.instShort(e, 0, 0)
 	}
-	m.put(head|uint64(uint32(imm))<<(8*n&63), n+e.immSize())
 }
 
-// aluImm emits one of ADD, OR, AND, SUB, XOR and CMP with an immediate, in its shortest form.
-func (m *Masm) aluImm(e Enc, rm Operand, imm int32) {
-	operation, width := e&0x38, e&(W|prefixOf)
-	switch {
-	case fitsInt8(imm):
-		m.inst1Imm(0x83|imm8|operation>>3*digit|width, rm, imm)
-	case rm == reg(RAX):
-		m.instShort(0x05|imm32|operation|width, 0, imm)
-	default:
-		m.inst1Imm(0x81|imm32|operation>>3*digit|width, rm, imm)
-	}
+// instShort emits an instruction that has no ModRM byte and no VEX prefix: any register is added to the opcode.
+func (m *Masm) instShort(e Enc, r Reg, imm int32) {
+	w := m.Window()
+	head, n := legacyHead(e+Enc(r&7), uint64(r)>>3&rexB|uint64(e)>>(wShift-3)&rexW)
+	binary.LittleEndian.PutUint64(w[:], head)
+	binary.LittleEndian.PutUint32(w[n&7:][:4], uint32(imm))
+	m.Advance(n + e.immSize())
 }
 
 // toRM returns the form of one of the instructions of aluImm whose destination is rm.
 func (e Enc) toRM() Enc { return e &^ 2 }
-
-// shiftImm emits one of ROL, ROR, SHL, SHR and SAR, in its shortest form.
-func (m *Masm) shiftImm(e Enc, r Reg, count int32) {
-	if count == 1 {
-		e = e&^(imm8|0xff) | 0xd1
-	}
-	m.inst1Imm(e, reg(r), count)
-}
-
-// movImm loads a constant with the shortest move. It leaves the flags alone.
-func (m *Masm) movImm(dst Reg, v uint64) {
-	switch {
-	case v>>32 == 0:
-		m.instShort(MOVRI, dst, int32(v))
-	case int64(int32(v)) == int64(v):
-		m.inst1Imm(MOVI|W, reg(dst), int32(v))
-	default:
-		m.instShort(MOVRI|W, dst, int32(v))
-		m.put(v>>32, 4)
-	}
-}
 
 // nops holds the recommended no-operation of each length.
 var nops = [...]string{

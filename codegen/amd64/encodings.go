@@ -18,7 +18,7 @@ const (
 
 	MOV     = Enc(0x8b)
 	MOVST   = Enc(0x89)
-	MOV8ST  = 0x88 | byteReg
+	MOV8ST  = 0x88 | byteReg | byteRM
 	MOV16ST = 0x89 | p66
 	MOVI    = 0xc7 | imm32
 	MOV8I   = 0xc6 | imm8 | byteRM

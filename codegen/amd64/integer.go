@@ -228,8 +228,8 @@ func populationCount(m *Masm, o *operation, dst, _ Reg, a Operand) {
 	m.inst(o.enc, dst, a)
 }
 
-// Lea sets dst to base + index<<shift + disp, where base or index may be NoReg
-// and shift is at most 3. It leaves the flags alone.
+// Lea sets dst to base + index<<shift + disp, where either base or index may be
+// NoReg and shift is at most 3. It leaves the flags alone.
 func (m *Masm) Lea(k wasm.Kind, dst, base, index Reg, shift uint8, disp int32) {
 	m.lea(width(k), dst, base, index, shift, disp)
 }

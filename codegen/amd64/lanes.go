@@ -58,9 +58,9 @@ func anyTrue(m *Masm, _ *operation, dst, _ Reg, a Operand) {
 }
 
 func allTrue(m *Masm, o *operation, dst, _ Reg, a Operand) {
-	m.zero(dst)
 	m.zeroVector(vtemp)
 	m.inst3(o.enc, vtemp, vtemp, a)
+	m.zero(dst)
 	m.inst(VPTEST, vtemp, reg(vtemp))
 	m.inst1(SET|Enc(Equal), reg(dst))
 }

@@ -33,16 +33,16 @@ func (m *Masm) unusualHeap(index Operand, offset uint64) Operand {
 }
 
 // Load emits an operation of wasm.ClassLoad.
-func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) { m.encode(ops[op].enc, dst, 0, at, 0) }
+func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) { m.access(ops[op].enc, dst, at) }
 
 // Store emits an operation of wasm.ClassStore. The value is a register, or an
 // immediate if it is an integer.
 func (m *Masm) Store(op wasm.Op, at, value Operand) {
-	e, r := ops[op].enc, value.Reg
 	if value.IsImm() {
-		e, r = ops[op].alt, 0
+		m.inst1Imm(ops[op].alt, at, value.Disp)
+	} else {
+		m.access(ops[op].enc, value.Reg, at)
 	}
-	m.encode(e, r, 0, at, value.Disp)
 }
 
 // Update applies an operation whose form has codegen.Updates to the memory at
@@ -57,20 +57,18 @@ func (m *Masm) Update(op wasm.Op, at, b Operand) {
 
 // LoadLane sets dst to vector with one lane replaced from memory.
 func (m *Masm) LoadLane(op wasm.Op, dst, vector Reg, at Operand, lane uint8) {
-	switch {
-	case op == wasm.V128Load64Lane && lane == 1:
+	if op == wasm.V128Load64Lane && lane == 1 {
 		m.inst3(VMOVHPS, dst, vector, at)
-	default:
+	} else {
 		m.encode(ops[op].enc, dst, vector, at, int32(lane))
 	}
 }
 
 // StoreLane stores one lane of vector.
 func (m *Masm) StoreLane(op wasm.Op, at Operand, vector Reg, lane uint8) {
-	switch o := &ops[op]; {
-	case lane == 0 && o.alt != 0:
+	if o := &ops[op]; lane == 0 && o.alt != 0 {
 		m.inst(o.alt, vector, at)
-	default:
+	} else {
 		m.instImm(o.enc, vector, at, int32(lane))
 	}
 }

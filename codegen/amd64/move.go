@@ -70,13 +70,6 @@ func (m *Masm) moveToMemory(k wasm.Kind, dst, src Operand, scratchFree bool) {
 	}
 }
 
-// moveGeneral copies a general register, unless it is already in place.
-func (m *Masm) moveGeneral(w Enc, dst, src Reg) {
-	if dst != src {
-		m.inst(MOV|w, dst, reg(src))
-	}
-}
-
 // moveVector copies a vector register, unless it is already in place.
 func (m *Masm) moveVector(dst, src Reg) {
 	switch {

@@ -150,7 +150,7 @@ func Outgoing(offset int32) Operand { return codegen.Mem(RSP, offset) }
 // scaleShift places an address's scale in the bits of its Index that no register uses.
 const scaleShift = 6
 
-// indexed returns the memory at base + index<<shift + disp; base may be NoReg.
+// indexed returns the memory at base + index<<shift + disp; one of the registers may be NoReg.
 func indexed(base, index Reg, shift uint8, disp int32) Operand {
 	return Operand{Mode: codegen.ModeMem, Reg: base, Index: index | Reg(shift)<<scaleShift, Disp: disp}
 }
