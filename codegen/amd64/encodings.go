@@ -43,8 +43,6 @@ const (
 	IMUL    = 0xaf | map0F
 	IMULI   = 0x69 | imm32
 	IMUL8I  = 0x6b | imm8
-	ROL     = 0xc1 | imm8
-	ROR     = 0xc1 | 1*digit | imm8
 	SHL     = 0xc1 | 4*digit | imm8
 	SHR     = 0xc1 | 5*digit | imm8
 	SAR     = 0xc1 | 7*digit | imm8

@@ -240,6 +240,11 @@ const typicalSteps, typicalInstructions = 64, 12
 // emitTypical emits a function in the style of the baseline tier.
 func emitTypical(m *Masm) {
 	m.Begin()
+	emitTypicalBody(m)
+	m.Finish(0, codegen.BaselineFunc)
+}
+
+func emitTypicalBody(m *Masm) {
 	for i := range int32(typicalSteps) {
 		l, r := m.NewLabel(), R8+Reg(i&1)
 		m.Move(wasm.KindI32, reg(RAX), Frame(-8*i))
@@ -255,7 +260,26 @@ func emitTypical(m *Masm) {
 		m.Move(wasm.KindI32, Frame(-16), reg(RCX))
 		m.Binary(wasm.F64Mul, XMM0, XMM1, reg(XMM2))
 	}
-	m.Finish(0, codegen.BaselineFunc)
+}
+
+// A full buffer sends an instruction through the general encoder instead of its short cut.
+func TestCodeIsTheSameWhereverTheBufferGrows(t *testing.T) {
+	var warm Masm
+	for lead := range 256 {
+		var cold Masm
+		warm.Reset()
+		for _, m := range []*Masm{&warm, &cold} {
+			m.Begin()
+			for range 2048 + lead {
+				m.inst0(CDQ)
+			}
+			emitTypicalBody(m)
+			m.Finish(0, codegen.BaselineFunc)
+		}
+		if !reflect.DeepEqual(warm.Batch(), cold.Batch()) {
+			t.Fatalf("the code differs after %d bytes", lead)
+		}
+	}
 }
 
 func TestEmittingAllocatesNothingOnceWarm(t *testing.T) {

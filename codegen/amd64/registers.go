@@ -1,6 +1,6 @@
 // Package amd64 emits code for x86-64-v3: AVX2, BMI1, BMI2, LZCNT and POPCNT.
 //
-// It has three layers. The encoders (encode.go, encodings.go) turn one
+// It has three layers. The encoders (encode.go, shortcut.go) turn one
 // instruction into bytes. The macro-assembler, Masm, works on physical registers
 // and serves both tiers and the stubs. The table in ops.go gives each wasm
 // operation its form and its emitter.

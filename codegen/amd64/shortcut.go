@@ -88,7 +88,7 @@ func (m *Masm) aluImm(e Enc, rm Operand, imm int32) {
 	}
 }
 
-// shiftImm emits one of ROL, ROR, SHL, SHR and SAR, in its shortest form.
+// shiftImm emits one of SHL, SHR and SAR, in its shortest form.
 func (m *Masm) shiftImm(e Enc, r Reg, count int32) {
 	if count == 1 {
 		e ^= 0xc1 ^ 0xd1 ^ imm8
