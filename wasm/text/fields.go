@@ -9,6 +9,9 @@ import (
 
 // defineFields is the last pass, over fields that declareFields has accepted.
 func (p *parser) defineFields(start lexer) {
+	if p.lines != nil {
+		*p.lines = lineTable{where: locator{src: start.src}}
+	}
 	for p.lexer = start; p.tok.kind == tokenOpen; {
 		switch p.tok.text {
 		case "type", "rec":
@@ -94,6 +97,7 @@ func (p *parser) startField() {
 
 // externField reads a function, table, memory, global or tag.
 func (p *parser) externField() {
+	start := p.tok.start
 	s := p.openExtern()
 	index := p.define(s)
 	for p.acceptOpen("export") {
@@ -108,7 +112,7 @@ func (p *parser) externField() {
 	}
 	switch s {
 	case spaceFunc:
-		p.function(index)
+		p.function(index, start)
 	case spaceTable:
 		p.table(index)
 	case spaceMemory:
@@ -122,12 +126,16 @@ func (p *parser) externField() {
 	}
 }
 
-func (p *parser) function(index uint32) {
+func (p *parser) function(index uint32, start int) {
 	funcs, bodies := &p.sections[sectionFunc], &p.sections[sectionCode]
 	funcs.add(appendU32(funcs.data, p.typeUse(bindParamIDs)))
 	p.body = p.locals(p.body[:0])
 	p.recordLocalNames(index)
-	p.body = p.expression(p.body)
+	if p.lines == nil {
+		p.body = p.expression(p.body)
+	} else {
+		p.body = p.locatedExpression(p.body, start)
+	}
 	bodies.add(appendSized(bodies.data, p.body))
 	p.scopes[spaceLocal].reset()
 }

@@ -6,7 +6,9 @@ import "github.com/wasmjit/wasmjit/wasm"
 // identifiers of the module, its functions and their locals become its name
 // section. The "(module ...)" around the fields is optional. An error is an
 // [*Error].
-func Parse(src []byte) ([]byte, error) {
+func Parse(src []byte) ([]byte, error) { return parse(src, nil) }
+
+func parse(src []byte, lines *lineTable) ([]byte, error) {
 	l := lexer{src: source(src)}
 	var module []byte
 	err := try(&locator{src: l.src}, func() {
@@ -16,7 +18,7 @@ func Parse(src []byte) ([]byte, error) {
 		if wrapped {
 			name = l.acceptID().text
 		}
-		encoded := parseFields(&l, name)
+		encoded := parseFields(&l, name, lines)
 		if wrapped {
 			l.close()
 		}
@@ -31,8 +33,8 @@ func Parse(src []byte) ([]byte, error) {
 // An identifier may be used before it is bound, so a first pass binds them,
 // skipping the contents of fields. Type definitions are read next, because the
 // types that other fields imply come after them. The last pass encodes the rest.
-func parseFields(l *lexer, moduleName string) []byte {
-	p := &parser{lexer: *l}
+func parseFields(l *lexer, moduleName string, lines *lineTable) []byte {
+	p := &parser{lexer: *l, lines: lines}
 	for _, definition := range p.declareFields() {
 		p.lexer = definition
 		p.recGroup()
@@ -59,6 +61,8 @@ type parser struct {
 
 	scopes     [numSpaces]scope
 	definition string // the kind of the first definition, which no import may follow
+
+	lines *lineTable // nil unless lines are wanted
 }
 
 // output is what the last pass makes.

@@ -217,7 +217,7 @@ func (s *scriptParser) module() Command {
 		m.Binary, m.Err = Parse(s.appendStrings(nil))
 	default:
 		fields := s.lexer
-		m.Err = try(&s.where, func() { m.Binary = parseFields(&fields, m.Name) })
+		m.Err = try(&s.where, func() { m.Binary = parseFields(&fields, m.Name, nil) })
 		if m.Err != nil {
 			s.skipRest(start, s.tok.start)
 			return m

@@ -1,0 +1,101 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// HotLanguages lists the languages that [Hot] accepts.
+var HotLanguages = [...]string{"c", "cpp", "rust", "go"}
+
+// HotGuest is the standard guest of the profiler tests. Given a count N as its
+// argument, it runs 10 N rounds of some 8 ns each and prints a number.
+//
+// Its main function calls outer, which calls inner, which calls hot70 and hot30.
+// Those spend 70% and 30% of the time, each on one line, into which the helper
+// mix is inlined. The others are too large for a JIT to inline.
+type HotGuest struct {
+	Module string // the path of the binary, which has debug information
+	Source string // the absolute path of its one source file
+
+	language, text string
+}
+
+// Hot builds the standard guest from a language, with any further compiler flags.
+func Hot(t testing.TB, language string, flags ...string) HotGuest {
+	t.Helper()
+	extension := strings.Replace(language, "rust", "rs", 1)
+	source := filepath.Join(Root(t), "tests", "testdata", "hot", language, "hot."+extension)
+	text, err := os.ReadFile(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g := HotGuest{Source: source, language: language, text: string(text)}
+	switch language {
+	case "go":
+		g.Module = goBuild(t, filepath.Dir(source), "hot.wasm", "GOOS=wasip1", "GOARCH=wasm",
+			"GOFLAGS="+os.Getenv("GOFLAGS")+" "+strings.Join(flags, " "))
+	case "rust":
+		g.Module = rustGuest(t, source, flags)
+	default:
+		g.Module = CGuest(t, source, append([]string{"-g"}, flags...)...)
+	}
+	return g
+}
+
+// Line returns the line that ends in the comment "mark:NAME". The marks are hot70
+// and hot30 (the loops), helper (mix), call70 and call30 (the calls in inner),
+// outer (its call of inner) and main (its call of outer).
+func (g HotGuest) Line(t testing.TB, name string) uint32 {
+	t.Helper()
+	before, _, found := strings.Cut(g.text, "// mark:"+name)
+	if !found {
+		t.Fatalf("%s has no mark %q", g.Source, name)
+	}
+	return uint32(strings.Count(before, "\n")) + 1
+}
+
+// Func returns the full name that profiles show for outer, inner, hot70, hot30 or mix.
+func (g HotGuest) Func(name string) string {
+	switch {
+	case g.language == "cpp" && strings.HasPrefix(name, "hot"):
+		return "guest::Loops::" + name
+	case g.language == "cpp":
+		return "guest::" + name
+	case g.language == "rust":
+		return "hot::" + name
+	case g.language == "go":
+		return "main." + name
+	}
+	return name
+}
+
+func rustGuest(t testing.TB, source string, flags []string) string {
+	t.Helper()
+	rustc, target := findRust()
+	if rustc == "" {
+		Missing(t, "no rustc on PATH can build for WASI: install rustc and libstd-rust-dev-wasm32")
+	}
+	return build(t, source, "hot.wasm", flags, func(source, output string) *exec.Cmd {
+		return exec.Command(rustc, append([]string{"--target", target, "-O", "-g", source, "-o", output}, flags...)...)
+	})
+}
+
+// findRust returns the first compiler on PATH that has a library for WASI, and
+// the name that it knows that target by.
+var findRust = sync.OnceValues(func() (rustc, target string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		rustc := filepath.Join(dir, "rustc")
+		for _, target := range [...]string{"wasm32-wasip1", "wasm32-wasi"} {
+			out, err := exec.Command(rustc, "--print", "target-libdir", "--target", target).Output()
+			if _, missing := os.Stat(strings.TrimSpace(string(out))); err == nil && missing == nil {
+				return rustc, target
+			}
+		}
+	}
+	return "", ""
+})

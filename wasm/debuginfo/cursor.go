@@ -1,0 +1,124 @@
+package debuginfo
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// damage is what a reader panics with when its data makes no sense.
+type damage struct{}
+
+func require(ok bool) {
+	if !ok {
+		panic(damage{})
+	}
+}
+
+// try runs read until it ends or meets damage.
+func try(read func()) {
+	defer func() {
+		if r := recover(); r != nil && r != (damage{}) {
+			panic(r)
+		}
+	}()
+	read()
+}
+
+// A budget is the work that readers may still do, in steps of about a byte.
+// Debug formats are full of references, so a small file could have one large
+// table read again and again. Whatever a reference leads to is charged here.
+type budget int64
+
+// budgetFor leaves a wide margin: reading all of a real module takes less than
+// one step for each of its bytes.
+func budgetFor(size int) budget { return 8*budget(size) + 1<<18 }
+
+func (b *budget) spend(steps int) {
+	*b -= budget(steps)
+	require(*b >= 0)
+}
+
+// A cursor reads little-endian data, and panics with damage at its end.
+type cursor struct {
+	data []byte
+	pos  int
+}
+
+func cursorAt(data []byte, offset uint64) cursor {
+	require(offset <= uint64(len(data)))
+	return cursor{data, int(offset)}
+}
+
+func (c *cursor) more() bool { return c.pos < len(c.data) }
+
+func (c *cursor) bytes(n uint64) []byte {
+	require(n <= uint64(len(c.data)-c.pos))
+	c.pos += int(n)
+	return c.data[c.pos-int(n) : c.pos]
+}
+
+// sub skips n bytes, and returns a cursor for them that counts as c does.
+func (c *cursor) sub(n uint64) cursor {
+	start := c.pos
+	c.bytes(n)
+	return cursor{c.data[:c.pos], start}
+}
+
+func (c *cursor) byte() byte {
+	require(c.more())
+	c.pos++
+	return c.data[c.pos-1]
+}
+
+// uint reads a number of the given size, and returns its low 64 bits.
+func (c *cursor) uint(size uint8) (n uint64) {
+	for i, b := range c.bytes(uint64(size)) {
+		n |= uint64(b) << (8 * i)
+	}
+	return n
+}
+
+// uintAt reads element index of the array that starts at base.
+func uintAt(data []byte, base, index uint64, size uint8) uint64 {
+	c := cursorAt(data, base+index*uint64(size))
+	return c.uint(size)
+}
+
+func (c *cursor) uleb() uint64 {
+	n, size := binary.Uvarint(c.data[c.pos:])
+	require(size > 0)
+	c.pos += size
+	return n
+}
+
+func (c *cursor) sleb() (n int64) {
+	for shift := 0; ; shift += 7 {
+		require(shift < 64)
+		b := c.byte()
+		if b < 0x80 {
+			return n | int64(int8(b<<1)>>1)<<shift
+		}
+		n |= int64(b&0x7f) << shift
+	}
+}
+
+func (c *cursor) zigzag() int64 { return unzigzag(c.uleb()) }
+
+func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
+
+// cstring reads a string and its NUL. An unterminated one takes all the rest.
+func (c *cursor) cstring() []byte {
+	text, _, _ := bytes.Cut(c.data[c.pos:], []byte{0})
+	c.pos = min(c.pos+len(text)+1, len(c.data))
+	return text
+}
+
+// maxText bounds a path or symbol. The rest of a longer one is not read.
+const maxText = 4096
+
+// cstringAt returns the start of the string at an offset.
+func cstringAt(data []byte, offset uint64) []byte {
+	c := cursorAt(data, offset)
+	c.data = data[:c.pos+min(maxText, len(data)-c.pos)]
+	return c.cstring()
+}

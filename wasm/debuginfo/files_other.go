@@ -1,0 +1,5 @@
+//go:build !unix
+
+package debuginfo
+
+const openWithoutWaiting = 0

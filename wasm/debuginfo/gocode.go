@@ -1,0 +1,81 @@
+package debuginfo
+
+import "github.com/wasmjit/wasmjit/wasm"
+
+// goCode finds the PC_Bs in the body of a Go function, which has this shape:
+//
+//	block ... block
+//	  local.get PC_B
+//	  br_table        ;; from each PC_B to the block that contains it
+//	end               ;; block 0 follows
+//	  i64.const PC    ;; before each call: its return address
+//	  i64.store
+//	  call
+//	end               ;; block 1 follows
+//
+// Go's tables hold the position of the last instruction with each PC_B, and the
+// code shows only two kinds of them: that of a call, and the last of a block.
+// So a call is exact, and other code is put with the call or block end after it.
+type goCode struct {
+	module       *wasm.Module
+	slot, lastPC uint32
+}
+
+// stretches lists where each stretch of code starts, and the PC_B it ends with.
+func (g goCode) stretches(index uint32, yield func(offset, pc uint32)) {
+	_, offset, err := g.module.ReadLocals(index)
+	require(err == nil)
+	var (
+		inst         wasm.Instruction
+		start        = offset // of the current stretch
+		blockEnds    []uint32 // the last PC_B of the current block and those after it
+		dispatched   bool
+		depth        int    // below the current block
+		constant     uint64 // which the instruction before pushed
+		returnPC     uint32
+		storedReturn bool
+	)
+	for end := g.module.Funcs[index].End; offset < end; {
+		next, err := g.module.ReadInstruction(offset, &inst)
+		require(err == nil && next <= end)
+		switch inst.Op {
+		case wasm.BrTable:
+			if !dispatched {
+				// The "end" that follows closes no block of the source.
+				dispatched, blockEnds, depth, start = true, lastPCs(inst.Labels), 1, next
+			}
+		case wasm.Block, wasm.Loop, wasm.If:
+			depth++
+		case wasm.End:
+			storedReturn = false
+			if depth > 0 {
+				depth--
+			} else if len(blockEnds) > 0 {
+				yield(start, blockEnds[0])
+				start, blockEnds = next, blockEnds[1:]
+			}
+		case wasm.I64Store:
+			if constant>>goPCBits == uint64(g.slot) {
+				returnPC, storedReturn = uint32(uint16(constant)), true
+			}
+		case wasm.Call, wasm.CallIndirect:
+			if storedReturn {
+				yield(start, max(returnPC, 1)-1) // growing the stack returns to PC_B 0
+				start, storedReturn = next, false
+			}
+		}
+		offset, constant = next, inst.Bits
+	}
+	yield(start, g.lastPC)
+}
+
+// lastPCs returns the last PC_B of each block but the final one, which is the
+// default of the br_table.
+func lastPCs(labels []uint32) (pcs []uint32) {
+	for pc := range len(labels) - 1 {
+		if labels[pc] != labels[pc+1] {
+			pcs = append(pcs, uint32(pc))
+		}
+	}
+	return pcs
+}
