@@ -40,6 +40,9 @@ type Compiler struct {
 	slotCount     int
 	outgoingBytes int32
 
+	lastLoop loopHead
+	dispatch dispatch
+
 	tableLabels []codegen.Label
 	tableStubs  []uint32
 }
@@ -86,6 +89,7 @@ func (c *Compiler) function(index uint32) (err error) {
 	c.busy, c.copied, c.locked, c.evicted = 0, 0, 0, 0
 	c.stack, c.settled, c.controls, c.dead = c.stack[:0], 0, c.controls[:0], false
 	c.saved, c.slotCount, c.outgoingBytes = c.saved[:0], 0, 0
+	c.lastLoop, c.dispatch = loopHead{}, dispatch{cases: c.dispatch.cases}
 
 	c.masm.Pos = 0
 	c.masm.OpenPrologue()

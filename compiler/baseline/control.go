@@ -36,6 +36,7 @@ func (c *Compiler) loop(t *wasm.FuncType) {
 	ctl := c.open(t)
 	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
 	c.masm.Bind(ctl.label)
+	c.lastLoop = loopHead{ctl.label, c.masm.PC(), len(c.stack) - len(t.Params)}
 }
 
 func (c *Compiler) ifArm(t *wasm.FuncType, cond condition) {
@@ -122,7 +123,11 @@ func (c *Compiler) jump(ctl *control) {
 }
 
 func (c *Compiler) br(depth uint32) {
-	c.jump(c.control(depth))
+	if label := c.dispatch.shortCut(c.control(depth)); label != codegen.NoLabel {
+		c.masm.Jump(label)
+	} else {
+		c.jump(c.control(depth))
+	}
 	c.skipDead()
 }
 
@@ -141,7 +146,12 @@ func (c *Compiler) brIf(depth uint32, cond condition) {
 // brTable goes straight to the labels that take no values, and to each of the
 // others through one stub.
 func (c *Compiler) brTable(depths []uint32) {
+	selector := c.stack[len(c.stack)-1]
+	dispatches := selector.where == isLocal && c.lastLoop.pc == c.masm.PC() && c.lastLoop.height == len(c.stack)-1
 	index := c.popReg()
+	if dispatches {
+		c.forget(target.AllRegs) // so that its labels can be jumped to from anywhere
+	}
 	c.tableLabels, c.tableStubs = c.tableLabels[:0], c.tableStubs[:0]
 	for _, depth := range depths {
 		ctl := c.control(depth)
@@ -156,6 +166,9 @@ func (c *Compiler) brTable(depths []uint32) {
 		c.tableLabels = append(c.tableLabels, ctl.stub)
 	}
 	c.masm.JumpTable(index, c.tableLabels)
+	if dispatches && len(c.tableStubs) == 0 {
+		c.dispatch = dispatch{loop: c.lastLoop.label, selector: uint32(selector.n), cases: append(c.dispatch.cases[:0], c.tableLabels...)}
+	}
 	for _, depth := range c.tableStubs {
 		ctl := c.control(depth)
 		c.masm.Bind(ctl.stub)

@@ -55,6 +55,8 @@ func (c *Compiler) setLocal(index uint32) {
 		// The newer local is the likelier to be read next.
 		c.forget(src.Reg.Set())
 		c.remember(uint16(index), src.Reg)
+	} else if index == c.dispatch.selector && c.reader.Peek() == wasm.Br {
+		c.dispatch.selected, c.dispatch.known = uint32(src.Disp), true
 	}
 }
 

@@ -1,0 +1,32 @@
+package baseline
+
+import "github.com/wasmjit/wasmjit/codegen"
+
+// loopHead is the start of the latest loop's body.
+type loopHead struct {
+	label  codegen.Label
+	pc     uint32
+	height int
+}
+
+// dispatch is a loop that starts by switching on a local. Producers that need
+// goto jump by setting that local and branching to the loop; going straight to
+// the case saves an indirect jump.
+type dispatch struct {
+	loop     codegen.Label
+	selector uint32
+	cases    []codegen.Label // the last is the default
+
+	// known means that the last instruction set the selector to selected.
+	known    bool
+	selected uint32
+}
+
+// shortCut returns the case at which the br that is being compiled will arrive, if that is known.
+func (d *dispatch) shortCut(ctl *control) codegen.Label {
+	known := d.known && ctl.label == d.loop && ctl.isLoop && ctl.arity == 0
+	if d.known = false; !known {
+		return codegen.NoLabel
+	}
+	return d.cases[min(d.selected, uint32(len(d.cases)-1))]
+}
