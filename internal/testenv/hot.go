@@ -18,6 +18,9 @@ var HotLanguages = [...]string{"c", "cpp", "rust", "go"}
 // Its main function calls outer, which calls inner, which calls hot70 and hot30.
 // Those spend 70% and 30% of the time, each on one line, into which the helper
 // mix is inlined. The others are too large for a JIT to inline.
+//
+// Go's table knows only blocks, so there mix has no frame, and the jump that
+// each round makes through the function's opening br_table is on the "func" line.
 type HotGuest struct {
 	Module string // the path of the binary, which has debug information
 	Source string // the absolute path of its one source file

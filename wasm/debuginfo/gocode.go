@@ -35,10 +35,9 @@ func (g goCode) stretches(index uint32, yield func(offset, pc uint32)) {
 		returnPC     uint32
 		storedReturn bool
 	)
-	for end := g.module.Funcs[index].End; offset < end; {
-		next, err := g.module.ReadInstruction(offset, &inst)
-		require(err == nil && next <= end)
-		switch inst.Op {
+	for c := cursorAt(g.module.Bytes[:g.module.Funcs[index].End], uint64(offset)); c.more(); {
+		op, pushed := g.read(&c, &inst)
+		switch next := uint32(c.pos); op {
 		case wasm.BrTable:
 			if !dispatched {
 				// The "end" that follows closes no block of the source.
@@ -64,9 +63,33 @@ func (g goCode) stretches(index uint32, yield func(offset, pc uint32)) {
 				start, storedReturn = next, false
 			}
 		}
-		offset, constant = next, inst.Bits
+		constant = pushed
 	}
 	yield(start, g.lastPC)
+}
+
+// read returns the next opcode and its integer constant, if any. Only rare
+// instructions are decoded into inst, as that is several times slower.
+func (g goCode) read(c *cursor, inst *wasm.Instruction) (op wasm.Op, constant uint64) {
+	start := c.pos
+	if op = wasm.Op(c.byte()); op.Valid() {
+		switch op.Info().Imm {
+		case wasm.ImmNone:
+			return op, 0
+		case wasm.ImmI32, wasm.ImmI64:
+			return op, uint64(c.sleb())
+		case wasm.ImmMemArg: // Go has one memory
+			c.uleb()
+			fallthrough
+		case wasm.ImmLocal, wasm.ImmGlobal, wasm.ImmLabel, wasm.ImmFunc:
+			c.uleb()
+			return op, 0
+		}
+	}
+	next, err := g.module.ReadInstruction(uint32(start), inst)
+	require(err == nil && int(next) <= len(c.data))
+	c.pos = int(next)
+	return inst.Op, 0
 }
 
 // lastPCs returns the last PC_B of each block but the final one, which is the

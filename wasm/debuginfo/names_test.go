@@ -58,7 +58,7 @@ func TestCppNamesAgreeWithLinker(t *testing.T) {
 	funcNamed(t, b, "(anonymous namespace)::Point::operator<<")
 }
 
-// explosiveSymbols would each take the demangler some 2^40 steps.
+// explosiveSymbols would each take some 2^40 steps to parse or print in full.
 func explosiveSymbols() []string {
 	const depth = 40
 	back := func(i int) string { // substitution i
