@@ -1,0 +1,122 @@
+package perfspew
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Kind says what a range of code is.
+type Kind uint8
+
+// The kinds of code.
+const (
+	BaselineFunc     = Kind(codegen.BaselineFunc)
+	OptimizedFunc    = Kind(codegen.OptimizedFunc)
+	InterpreterEntry = Kind(codegen.InterpreterEntry) // from Go, with arguments in an array
+	DirectEntry      = Kind(codegen.DirectEntry)      // from Go, with arguments in registers
+	HostExit         = Kind(codegen.HostExit)         // from a guest to Go
+	OtherStub        = Kind(codegen.OtherStub)
+)
+
+// samply colours a frame by the prefix of its name, and knows only the prefixes
+// of browsers' engines: these are SpiderMonkey's.
+var kinds = [...]struct{ name, prefix string }{
+	BaselineFunc:     {"baseline function", "Baseline: "},
+	OptimizedFunc:    {"optimized function", "Ion: "},
+	InterpreterEntry: {"interpreter entry", "Trampoline: "},
+	DirectEntry:      {"direct entry", "Trampoline: "},
+	HostExit:         {"host exit", "Trampoline: "},
+	OtherStub:        {"stub", "Trampoline: "},
+}
+
+func (k Kind) String() string {
+	if k == 0 || int(k) >= len(kinds) {
+		return "Kind(" + strconv.Itoa(int(k)) + ")"
+	}
+	return kinds[k].name
+}
+
+// Code describes the machine code of one function or stub. It stays usable after
+// that code is freed, and keeps the module's binary in memory. Two are equal if
+// they describe the same load of the same code. The zero Code is not usable.
+//
+// All text that it returns is printable UTF-8 on one line, of bounded length,
+// whatever names the guest chose.
+type Code struct{ impl rt.Code }
+
+// Addr returns the address of the first instruction.
+func (c Code) Addr() uintptr { return c.impl.Addr() }
+
+// Size returns the length in bytes.
+func (c Code) Size() uint32 { return c.impl.Size }
+
+// Kind says what the code is, and for a function which tier compiled it.
+func (c Code) Kind() Kind { return Kind(c.impl.Kind) }
+
+// Created returns when the code became executable, on the clock of [Now].
+func (c Code) Created() int64 { return c.impl.Batch.Created }
+
+// Func returns the function's index in its module; ok is false for a stub.
+func (c Code) Func() (index uint32, ok bool) {
+	if c.impl.Batch.Module == nil {
+		return 0, false
+	}
+	return c.impl.Index, true
+}
+
+// Limits on text, in bytes. A module's name is repeated for each of its functions.
+const (
+	maxText       = 4096
+	maxModuleName = 64
+)
+
+// Module returns the name that the function's module gives itself, or "".
+func (c Code) Module() string {
+	if m := c.impl.Batch.Module; m != nil {
+		return printable(m.Name(), maxModuleName)
+	}
+	return ""
+}
+
+// Name returns the name of the stub, or that of the function in the name
+// section. A function without one is func[INDEX], or MODULE.func[INDEX].
+func (c Code) Name() string {
+	index, ok := c.Func()
+	if !ok {
+		return c.impl.StubName()
+	}
+	if name := c.impl.Batch.Module.FuncName(index); name != "" {
+		return printable(name, maxText)
+	}
+	if module := c.Module(); module != "" {
+		return fmt.Sprintf("%s.func[%d]", module, index)
+	}
+	return fmt.Sprintf("func[%d]", index)
+}
+
+// Symbol returns the name for a profiler: Name behind "Baseline: ", "Ion: " for
+// optimized code, or "Trampoline: " for a stub.
+func (c Code) Symbol() string { return kinds[c.Kind()].prefix + c.Name() }
+
+// printable escapes as Go does what is not printable, and cuts off what lies beyond limit.
+func printable(text string, limit int) string {
+	if len(text) <= limit && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if b.Len() >= limit {
+			return b.String() + "..."
+		}
+		if strconv.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

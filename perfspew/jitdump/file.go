@@ -1,0 +1,96 @@
+package jitdump
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/wasmjit/wasmjit/perfspew"
+	"github.com/wasmjit/wasmjit/perfspew/internal/spool"
+)
+
+// dump is a dump file. It stays open and mapped for the life of the process,
+// because a profiler may attach at any time.
+type dump struct {
+	dir     string
+	file    *os.File
+	marked  int64 // when profilers were shown the file
+	newest  int64 // when the last code in it was created
+	broken  bool  // it may end within a record
+	listing listingFile
+}
+
+// listingFile is the latest of a dump's listing files.
+type listingFile struct {
+	number, bytes int
+	lines         uint32
+	path          string
+}
+
+// These are used only within shared.Join.
+var (
+	dumps      []*dump
+	defaultDir string
+)
+
+// folder returns an absolute path, since tools run from anywhere.
+func folder(dir string) (string, error) {
+	if dir == "" {
+		if defaultDir == "" {
+			var err error
+			if defaultDir, err = makePrivateDir(); err != nil {
+				return "", err
+			}
+		}
+		dir = defaultDir
+	}
+	return filepath.Abs(dir)
+}
+
+func makePrivateDir() (string, error) {
+	name := "wasmjit-" + strconv.Itoa(os.Getpid())
+	dir := filepath.Join(os.TempDir(), name)
+	err := os.Mkdir(dir, 0o700)
+	if errors.Is(err, fs.ErrExist) { // and may be someone else's
+		return os.MkdirTemp("", name+"-")
+	} else if err != nil {
+		return "", err
+	}
+	return dir, nil
+}
+
+func (d *dump) path(suffix string) string {
+	return filepath.Join(d.dir, "jit-"+strconv.Itoa(os.Getpid())+suffix)
+}
+
+func openDump(dir string) (*dump, error) {
+	for _, d := range dumps {
+		if d.dir == dir && d.broken {
+			return nil, fmt.Errorf("%s cannot be continued after a failure", d.file.Name())
+		} else if d.dir == dir {
+			return d, nil
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	d := &dump{dir: dir}
+	var err error
+	if d.file, err = spool.Create(d.path(".dump")); err != nil {
+		return nil, err
+	}
+	if _, err = d.file.Write(appendHeader(nil, perfspew.Now())); err == nil {
+		err = mark(d.file)
+	}
+	if err != nil {
+		d.file.Close()
+		os.Remove(d.file.Name())
+		return nil, err
+	}
+	d.marked = perfspew.Now()
+	dumps = append(dumps, d)
+	return d, nil
+}

@@ -1,0 +1,73 @@
+package perfspew
+
+import (
+	"fmt"
+	"sort"
+
+	"github.com/wasmjit/wasmjit/internal/explain"
+)
+
+// View says what the lines of a listing are.
+type View uint8
+
+const (
+	// IR lists what the compiler worked from: the operations of the optimizer's
+	// intermediate form, or for baseline code the wasm instructions.
+	IR View = iota + 1
+	// Wasm lists wasm instructions in both tiers. The optimizer may have moved,
+	// repeated or removed them.
+	Wasm
+)
+
+// Listing explains a function, in the order of its machine code. Its first line
+// has the Offset 0.
+type Listing []Line
+
+// Line explains the code from its Offset to that of the next line, which may be none.
+type Line struct {
+	Offset     uint32 // from the address of the function
+	WasmOffset uint32 // of the instruction that it came from, in the module's binary
+	Text       string
+}
+
+// At returns the line that covers the code at an offset from the function's address.
+func (l Listing) At(offset uint32) (Line, bool) {
+	i := sort.Search(len(l), func(i int) bool { return l[i].Offset > offset })
+	if i == 0 {
+		return Line{}, false
+	}
+	return l[i-1], true
+}
+
+// Listing compiles the function again to explain its code. A stub has no lines.
+func (c Code) Listing(view View) (Listing, error) {
+	if view != IR && view != Wasm {
+		return nil, fmt.Errorf("unknown view %d", view)
+	}
+	index, ok := c.Func()
+	if !ok {
+		return nil, nil
+	}
+	m := c.impl.Batch.Module.Module
+	lines, err := explain.Func(m, index, c.impl.Kind)
+	if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", c.Name(), err)
+	}
+	// No instruction starts where the body does, so that offset stands for the prologue.
+	body := m.Funcs[index].Start
+	listing := make(Listing, 0, len(lines)+1)
+	if len(lines) == 0 || lines[0].PC > 0 {
+		listing = append(listing, Line{WasmOffset: body, Text: "prologue"})
+	}
+	translate := view == Wasm && c.Kind() == OptimizedFunc
+	for i, l := range lines {
+		if translate && l.Pos > 0 {
+			if i > 0 && lines[i-1].Pos == l.Pos {
+				continue
+			}
+			l.Text = m.InstructionText(body + l.Pos)
+		}
+		listing = append(listing, Line{l.PC, body + l.Pos, printable(l.Text, maxText)})
+	}
+	return listing, nil
+}
