@@ -1,0 +1,203 @@
+package wast_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/wast"
+)
+
+func newEngine(t *testing.T) *wasmjit.Engine {
+	engine, err := wasmjit.NewEngine(wasmjit.Config{Tier: wasmjit.TierBaseline})
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { engine.Close() })
+	return engine
+}
+
+// check runs a script whose lines say in a comment what must become of them:
+// "pass", "skip FEATURES" or "fail PART OF THE MESSAGE".
+func check(t *testing.T, script string) {
+	t.Helper()
+	report, err := wast.Run(t.Context(), newEngine(t), "test.wast", []byte(script))
+	if err != nil {
+		t.Fatal(err)
+	}
+	failures := map[int]string{}
+	for _, f := range report.Failures {
+		failures[f.Line] = f.String()
+	}
+	want := wast.Report{SkippedBy: map[string]int{}}
+	for i, line := range strings.Split(script, "\n") {
+		_, comment, _ := strings.Cut(line, ";; ")
+		verdict, detail, _ := strings.Cut(comment, " ")
+		switch verdict {
+		case "pass":
+			want.Passed++
+		case "skip":
+			want.Skipped++
+			want.SkippedBy[detail]++
+		case "fail":
+			want.Failed++
+		}
+		if got, failed := failures[i+1]; failed != (verdict == "fail") || failed && !strings.Contains(got, detail) {
+			t.Errorf("%s\n\tgot failure %q", line, got)
+		}
+	}
+	if report.String() != want.String() || !maps.Equal(report.SkippedBy, want.SkippedBy) {
+		t.Errorf("got %v %v, want %v %v", report, report.SkippedBy, want, want.SkippedBy)
+	}
+}
+
+func TestResults(t *testing.T) {
+	check(t, `
+(invoke "f32") ;; fail test.wast:2: no instance has been made yet
+(module
+  (global (export "g") (import "spectest" "global_i64") i64)
+  (func $print (export "print") (import "spectest" "print_i32") (param i32))
+  (func (export "f32") (param f32) (result f32) (local.get 0))
+  (func (export "v128") (param v128) (result v128) (local.get 0))
+  (func (export "extern") (param externref) (result externref) (local.get 0))
+  (func (export "funcs") (result funcref funcref) (ref.func $print) (ref.null func)))
+(assert_return (get "g") (i64.const 666)) ;; pass
+(assert_return (get "g") (i32.const 666)) ;; fail returned [(i64.const 666)], want [(i32.const 666)]
+(assert_return (get "g")) ;; fail want []
+(assert_return (get "g") (either (i64.const 1) (i64.const 666))) ;; pass
+(assert_return (get "g") (either (i64.const 1) (i64.const 2))) ;; fail (either (i64.const 1) (i64.const 2))
+(assert_return (invoke "g")) ;; fail no exported func "g"
+(assert_return (invoke $other "f32")) ;; fail unknown instance "$other"
+(assert_return (invoke "print" (i32.const 1))) ;; pass
+(assert_return (invoke "print" (i64.const 1))) ;; fail type mismatch
+(assert_return (invoke "print" (i32.const 1)) (i32.const 1)) ;; fail returned []
+(assert_return (invoke "f32" (f32.const -0)) (f32.const 0)) ;; fail returned [(f32.const -0)]
+(assert_return (invoke "f32" (f32.const nan:0x1)) (f32.const nan:0x1)) ;; pass
+(assert_return (invoke "f32" (f32.const nan:0x1)) (f32.const nan:arithmetic)) ;; fail nan:0x1
+(assert_return (invoke "f32" (f32.const -nan)) (f32.const nan:canonical)) ;; pass
+(assert_return (invoke "v128" (v128.const i64x2 1 -1)) (v128.const i32x4 1 0 -1 -1)) ;; pass
+(assert_return (invoke "v128" (v128.const i64x2 1 2)) (v128.const i64x2 1 3)) ;; fail i64x2 1 2
+(assert_return (invoke "extern" (ref.extern 0)) (ref.extern 0)) ;; pass
+(assert_return (invoke "extern" (ref.extern 0)) (ref.extern)) ;; pass
+(assert_return (invoke "extern" (ref.extern 0)) (ref.extern 1)) ;; fail (ref.extern 0)
+(assert_return (invoke "extern" (ref.extern 0)) (ref.null extern)) ;; fail (ref.extern 0)
+(assert_return (invoke "extern" (ref.null extern)) (ref.null func)) ;; fail (ref.null extern)
+(assert_return (invoke "extern" (ref.null any)) (ref.null)) ;; fail no parameter can take
+(assert_return (invoke "funcs") (ref.func) (ref.null)) ;; pass
+(assert_return (invoke "funcs") (ref.func) (ref.func)) ;; fail [(ref.func) (ref.null func)]
+`)
+}
+
+func TestFailures(t *testing.T) {
+	check(t, `
+(module (func (export "trap") unreachable) (func (export "nop")) (func $r (export "recurse") call $r))
+(assert_trap (invoke "trap") "unreachable") ;; pass
+(assert_trap (invoke "trap") "integer overflow") ;; fail got wasm trap: unreachable
+(assert_trap (invoke "nop") "unreachable") ;; fail nothing went wrong
+(assert_trap (invoke "absent") "unreachable") ;; fail no exported func
+(assert_return (invoke "trap")) ;; fail unreachable
+(invoke "trap") ;; fail unreachable
+(assert_exception (invoke "trap")) ;; fail unreachable
+(assert_exhaustion (invoke "recurse") "call stack exhausted") ;; pass
+(assert_exhaustion (invoke "trap") "call stack exhausted") ;; fail unreachable
+(assert_trap (module (func unreachable) (start 0)) "unreachable") ;; pass
+(assert_trap (module (import "a" "b" (func))) "unreachable") ;; fail unknown import
+(assert_unlinkable (module (import "a" "b" (func))) "unknown import") ;; pass
+(assert_unlinkable (module (func unreachable) (start 0)) "unknown import") ;; fail unreachable
+(assert_invalid (module (func drop)) "type mismatch") ;; pass
+(assert_invalid (module (tag) (func drop)) "type mismatch") ;; pass
+(assert_invalid (module (tag)) "type mismatch") ;; fail nothing went wrong
+(assert_invalid (module quote "(func frob)") "type mismatch") ;; fail unknown operator
+(assert_invalid (module binary "") "type mismatch") ;; fail malformed
+(assert_malformed (module binary "") "unexpected end") ;; pass
+(assert_malformed (module quote "(func frob)") "unknown operator") ;; pass
+(assert_malformed (module quote "(func drop)") "unknown operator") ;; fail invalid
+(assert_malformed (module quote "(tag)") "unknown operator") ;; fail nothing went wrong
+(assert_return (invoke "nop")) ;; pass
+(module (func (export "nop") drop)) ;; fail invalid
+(assert_return (invoke "nop")) ;; fail the command that should have made it failed
+`)
+}
+
+func TestDefinitions(t *testing.T) {
+	check(t, `
+(module definition $counter (global $n (export "n") (mut i32) (i32.const 0))
+  (func (export "set") (global.set $n (i32.const 1))))
+(module instance $a $counter)
+(module instance $b $counter)
+(invoke $a "set")
+(assert_return (get $a "n") (i32.const 1)) ;; pass
+(assert_return (get "n") (i32.const 0)) ;; pass
+(module instance $c $absent) ;; fail unknown definition
+`)
+}
+
+func TestSkips(t *testing.T) {
+	check(t, `
+(module $live
+  (memory (export "memory") 1) (table (export "table") 1 funcref)
+  (global $a (export "a") (mut i32) (i32.const 0))
+  (global $b (export "b") (mut i32) (i32.const 0))
+  (func $load (export "load") (result i32) (i32.load8_u (i32.const 0)))
+  (func (export "size") (result i32) (memory.size))
+  (func (export "copy") (global.set $b (call $load)))
+  (func (export "set a") (global.set $a (i32.const 1)))
+  (func (export "indirect") (call_indirect (i32.const 0))))
+(register "live")
+
+(module $skipped
+  (import "live" "memory" (memory 1))
+  (import "live" "set a" (func $set))
+  (func (export "pure"))
+  (func (export "tail") (return_call $set))
+  (func (export "store") (i32.store8 (i32.const 0) (i32.const 7)))
+  (func (export "grow") (drop (memory.grow (i32.const 1)))))
+(register "skipped")
+(assert_return (invoke "pure")) ;; skip tail calls
+(assert_return (invoke "absent")) ;; fail no exported func
+(module (func (export "pure") (import "skipped" "pure")))
+(assert_return (invoke "pure")) ;; skip tail calls
+(assert_unlinkable (module (import "live" "memory" (memory 9)) (tag) (data (i32.const 0) "x")) "") ;; skip exceptions
+(assert_return (invoke $live "load") (i32.const 0)) ;; pass
+
+(invoke $skipped "store")
+(assert_return (invoke $live "load") (i32.const 7)) ;; skip tail calls
+(assert_return (invoke $live "size") (i32.const 1)) ;; pass
+(assert_return (get $live "b") (i32.const 0)) ;; pass
+(invoke $live "copy")
+(assert_return (get $live "b") (i32.const 7)) ;; skip tail calls
+
+(assert_return (get $live "a") (i32.const 0)) ;; pass
+(invoke $skipped "tail")
+(assert_return (get $live "a") (i32.const 1)) ;; skip tail calls
+
+(assert_unlinkable (module (import "live" "memory" (memory 2))) "") ;; pass
+(invoke $skipped "grow")
+(module (import "live" "memory" (memory 2)))
+(assert_return (invoke $live "size") (i32.const 2)) ;; skip tail calls
+
+(module $other (table (export "table") 1 funcref) (func (export "indirect") (call_indirect (i32.const 0))))
+(register "other")
+(assert_trap (invoke $other "indirect") "uninitialized element") ;; pass
+(assert_trap (module (import "other" "table" (table 1 funcref)) (tag) (elem (i32.const 0) 0) (func unreachable) (start 0)) "") ;; skip exceptions
+(assert_trap (invoke $other "indirect") "unreachable") ;; skip exceptions
+(assert_malformed_custom (module quote "(@custom)") "") ;; skip custom annotations
+`)
+}
+
+func TestScriptErrors(t *testing.T) {
+	engine := newEngine(t)
+	if _, err := wast.Run(t.Context(), engine, "bad.wast", []byte("\n (frob)")); err == nil || !strings.HasPrefix(err.Error(), "bad.wast:2:2: ") {
+		t.Errorf("unreadable script: got %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := wast.Run(ctx, engine, "late.wast", []byte("(module)")); !errors.Is(err, context.Canceled) {
+		t.Errorf("canceled context: got %v", err)
+	}
+}
