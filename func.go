@@ -80,7 +80,7 @@ func NewRawHostFunc(t FuncType, fn func(c *Caller, slots []uint64) error) *HostF
 func newHostFunc(t FuncType, check func(ValType) error, fn func(*rt.Caller, []uint64) error) *HostFunc {
 	for _, v := range slices.Concat(t.Params, t.Results) {
 		if err := check(v); err != nil {
-			return &HostFunc{Err: err}
+			return (*HostFunc)(rt.InvalidHostFunc(err))
 		}
 	}
 	return (*HostFunc)(rt.NewHostFunc((*wasm.FuncType)(&t), fn))

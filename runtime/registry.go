@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
 )
 
 // Batch is executable code that came from one assembler. It never changes.
@@ -19,8 +20,6 @@ type Batch struct {
 	// Created is when the code became executable, on the clock of Now. It never
 	// decreases from one Load of an Observer to the next.
 	Created int64
-
-	names []string // of stubs
 }
 
 // Code returns the description of Funcs[i].
@@ -44,7 +43,7 @@ func (c Code) StubName() string {
 	if c.Batch.Module != nil {
 		return ""
 	}
-	return c.Batch.names[c.Index]
+	return abi.Stub(c.Index).String()
 }
 
 // Observer hears of code as it comes and goes. Its methods are called one at a

@@ -1,0 +1,57 @@
+package abi
+
+// Stub is a piece of code that the whole process shares. The first NumBuiltins
+// are the builtins, under their own numbers.
+type Stub uint8
+
+const (
+	// StubPreempt runs as if the instruction that a signal interrupted had
+	// called it. It calls Go, and preserves every register and flag.
+	StubPreempt = Stub(NumBuiltins) + iota
+	// StubInterpreterEntry calls a function record with the slots of an image,
+	// whose address is its first argument, and leaves the results there.
+	StubInterpreterEntry
+	// StubDirectEntry calls a function record with the registers as they are.
+	StubDirectEntry
+	// StubHostExit is the code of a host function. It hands Go an image, and
+	// the function's record; a builtin or StubPreempt passes its number instead.
+	StubHostExit
+	// StubIntegerHostExit is StubHostExit for functions that use no vector register.
+	StubIntegerHostExit
+	NumStubs
+)
+
+var stubNames = [...]string{"preemption", "interpreter entry", "direct entry", "host exit", "integer host exit"}
+
+func (s Stub) String() string {
+	if s < StubPreempt {
+		return Builtin(s).String()
+	}
+	return stubNames[s-StubPreempt]
+}
+
+// An image is an array of slots on the guest stack that holds a call's arguments
+// and then its results: one for each register of the convention, in its order,
+// and above them the call's own stack area.
+const (
+	ImageGeneral = 0   // 8 bytes each
+	ImageVector  = 64  // 16 bytes each
+	ImageContext = 200 // the caller's context, in the image of a host exit
+	ImageRecord  = 208 // the frame record of a host exit
+	ImageStack   = ImageRecord + FrameIncoming
+
+	// EntryFrame is what the interpreter entry uses above the image's stack area.
+	EntryFrame = 32
+)
+
+// FrameState says where a function that was interrupted keeps its return address.
+type FrameState uint8
+
+const (
+	// FrameLinked means in the record that the frame pointer points at.
+	FrameLinked FrameState = iota
+	// FramePushed means in the record at SP.
+	FramePushed
+	// FrameAbsent means at SP, and that the frame pointer is still the caller's.
+	FrameAbsent
+)

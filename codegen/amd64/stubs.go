@@ -1,0 +1,147 @@
+package amd64
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
+
+// Instructions that only the stubs use.
+const (
+	pushFlags = Enc(0x9c)
+	popFlags  = Enc(0x9d)
+)
+
+// Stubs returns the code of every abi.Stub, whose number is its Func.Index. They
+// leave for Go by calling exit, with the callee in the scratch register and SP at
+// an image. Only code from offset preemptible on may be preempted.
+func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
+	m := new(Masm)
+	m.Reset()
+	emit := func(s abi.Stub, kind codegen.Kind, body func()) (start uint32) {
+		m.Begin()
+		start = m.PC()
+		body()
+		m.Finish(uint32(s), kind)
+		return start
+	}
+	emit(abi.StubDirectEntry, codegen.DirectEntry, m.directEntry)
+	emit(abi.StubInterpreterEntry, codegen.InterpreterEntry, m.interpreterEntry)
+	emit(abi.StubHostExit, codegen.HostExit, func() { m.hostExit(exit, true) })
+	toGo := emit(abi.StubIntegerHostExit, codegen.HostExit, func() { m.hostExit(exit, false) })
+	emit(abi.StubPreempt, codegen.OtherStub, func() { m.preempt(toGo) })
+	for b := range abi.NumBuiltins {
+		if b != abi.MemoryCopy && b != abi.MemoryFill {
+			emit(abi.Stub(b), codegen.OtherStub, func() {
+				m.movImm(ScratchReg, uint64(b))
+				m.put(branchWord(always, false, int32(toGo-m.PC())))
+			})
+		}
+	}
+	m.Align(bulkAlign, padding)
+	m.Relax = true
+	preemptible = emit(abi.Stub(abi.MemoryCopy), codegen.OtherStub, m.memoryCopy)
+	m.Align(bulkAlign, padding)
+	emit(abi.Stub(abi.MemoryFill), codegen.OtherStub, m.memoryFill)
+	return m.Batch(), preemptible
+}
+
+const bulkAlign = 32
+
+// FrameState returns the state of a function or stub that is about to run
+// code[pc:]. It relies on the code of pushFrameRecord and Return.
+func FrameState(code []byte, pc uint32) abi.FrameState {
+	switch next := uint64(code[pc]); {
+	case pc == 0, code[0] != byte(PUSH)+byte(RBP), next == RET.opcode(), next == RETI.opcode():
+		return abi.FrameAbsent
+	case pc == 1:
+		return abi.FramePushed
+	}
+	return abi.FrameLinked
+}
+
+func (m *Masm) directEntry() {
+	m.Prologue(0)
+	m.enterRecord()
+	m.Return(0)
+}
+
+// enterRecord calls the function whose record is in the scratch register, in its context.
+func (m *Masm) enterRecord() {
+	m.loadContext(codegen.Mem(ScratchReg, abi.FuncContext))
+	m.callRecord()
+}
+
+func (m *Masm) interpreterEntry() {
+	image := Frame(-8)
+	m.pushFrameRecord()
+	m.inst(MOV|W, RSP, reg(RAX))
+	m.inst(MOVST|W, RSP, image)
+	m.moveImage(MOV, VMOVUPS, true)
+	m.aluImm(ADD|W, reg(RSP), abi.ImageStack)
+	m.enterRecord()
+	m.inst(MOV|W, RSP, image)
+	m.moveImage(MOVST, VMOVUPSST, true)
+	m.Return(0)
+}
+
+// moveImage loads or stores the convention's registers in the image at SP.
+func (m *Masm) moveImage(general, vector Enc, withVectors bool) {
+	for i, r := range Convention.General {
+		m.inst(general|W, r, Outgoing(abi.ImageGeneral+8*int32(i)))
+	}
+	if withVectors {
+		for i, r := range Convention.Vector {
+			m.inst(vector, r, Outgoing(abi.ImageVector+16*int32(i)))
+		}
+	}
+}
+
+// hostExit pops no arguments itself. Go moves its frame record up over them, and
+// returns with the frame pointer at the copy.
+func (m *Masm) hostExit(exit uint64, withVectors bool) {
+	context, memory := Outgoing(abi.ImageContext), Outgoing(abi.ImageContext-8)
+	m.Prologue(abi.ImageRecord)
+	m.inst(MOVST|W, ContextReg, context)
+	m.inst(MOVST|W, MemoryReg, memory)
+	m.moveImage(MOVST, VMOVUPSST, withVectors)
+	// exit pushes a frame record, and a fault outside generated code would be fatal.
+	m.inst(TEST, RSP, Outgoing(-abi.FrameIncoming))
+	m.movImm(R10, exit)
+	m.inst1(CALLMEM, reg(R10))
+	m.moveImage(MOV, VMOVUPS, withVectors)
+	m.inst(MOV|W, ContextReg, context)
+	m.inst(MOV|W, MemoryReg, memory)
+	m.Return(0)
+}
+
+const (
+	savedVectorBytes = 16 * ymmSize
+	savedBytes       = savedVectorBytes + 16*8
+	// PreemptBytes bounds the stack that abi.StubPreempt uses: its registers, a
+	// host exit's image, and their frame records.
+	PreemptBytes = savedBytes + abi.ImageStack + 64
+)
+
+func (m *Masm) preempt(toGo uint32) {
+	m.pushFrameRecord()
+	m.inst0(pushFlags)
+	m.inst(LEA|W, RSP, Outgoing(-savedBytes))
+	m.moveEveryRegister(MOVST, VMOVUPSST)
+	m.movImm(ScratchReg, uint64(abi.StubPreempt))
+	call := m.PC()
+	m.put(CALL.opcode(), callSize)
+	Link(m.Bytes(), call, int64(toGo)-int64(call))
+	m.moveEveryRegister(MOV, VMOVUPS)
+	m.inst(LEA|W, RSP, Outgoing(savedBytes))
+	m.inst0(popFlags)
+	m.Return(0)
+}
+
+func (m *Masm) moveEveryRegister(general, vector Enc) {
+	for i := range Reg(16) {
+		m.inst(vector|L256, XMM0+i, Outgoing(ymmSize*int32(i)))
+		if i != RSP && i != RBP {
+			m.inst(general|W, i, Outgoing(savedVectorBytes+8*int32(i)))
+		}
+	}
+}

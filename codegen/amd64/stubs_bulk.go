@@ -1,0 +1,210 @@
+package amd64
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
+
+// memory.copy and memory.fill. A short range is covered by a piece at its start
+// and one at its end, which may overlap. A long one takes a loop of aligned
+// stores, and unaligned pieces for what the loop leaves at either end.
+
+const (
+	ymmSize  = 32
+	loopStep = 2 * ymmSize
+
+	// From these sizes on, the string instructions beat the loops.
+	repMoveFrom  = 1 << 20
+	repStoreFrom = 1 << 20
+)
+
+// The registers of both stubs. The first three receive the arguments.
+const (
+	bulkTo, bulkFrom, bulkCount = RAX, RBX, RCX
+	bulkDst, bulkSrc, bulkIndex = RDI, RSI, RDX
+)
+
+// piece is the way to move a number of bytes.
+type piece struct {
+	size        int32
+	load, store Enc
+	regs        [2]Reg
+}
+
+var (
+	ymmPiece = piece{ymmSize, VMOVUPS | L256, VMOVUPSST | L256, [2]Reg{XMM0, XMM1}}
+	// smallPieces descend by halves.
+	smallPieces = [...]piece{
+		{16, VMOVUPS, VMOVUPSST, [2]Reg{XMM0, XMM1}},
+		{8, MOV | W, MOVST | W, [2]Reg{RBX, RDX}},
+		{4, MOV, MOVST, [2]Reg{RBX, RDX}},
+		{2, MOVZX16, MOV16ST, [2]Reg{RBX, RDX}},
+		{1, MOVZX8, MOV8ST, [2]Reg{RBX, RDX}},
+	}
+)
+
+func fromStart(base Reg, offset int32) Operand { return codegen.Mem(base, offset) }
+func fromEnd(base Reg, offset int32) Operand   { return indexed(base, bulkCount, 0, -offset) }
+func atIndex(base Reg, offset int32) Operand   { return indexed(base, bulkIndex, 0, offset) }
+
+// openBulk traps unless the ranges at all the offsets lie in memory, and sets bulkDst.
+func (m *Masm) openBulk(offsets ...Reg) {
+	m.Prologue(0)
+	m.inst(MOV|W, RDX, inContext(abi.ContextMemory))
+	m.inst(MOV|W, RDX, codegen.Mem(RDX, abi.MemorySize))
+	m.inst(SUB|W, RDX, reg(bulkCount))
+	for _, offset := range offsets {
+		m.inst(CMP|W, offset, reg(RDX))
+		m.TrapIf(Greater, abi.TrapMemoryBounds)
+	}
+	m.inst(LEA|W, bulkDst, indexed(MemoryReg, bulkTo, 0, 0))
+}
+
+// unlessCount emits body, which must not fall through, for the counts that do
+// not compare with limit as skip says.
+func (m *Masm) unlessCount(skip Cond, limit int32, body func()) {
+	others := m.NewLabel()
+	m.aluImm(CMP, reg(bulkCount), limit)
+	m.Branch(skip, others)
+	body()
+	m.Bind(others)
+}
+
+// smallCounts has ends cover each count up to ymmSize with two pieces, and returns.
+func (m *Masm) smallCounts(ends func(p *piece)) {
+	m.unlessCount(Above, ymmSize, func() {
+		for i := range smallPieces {
+			m.unlessCount(Below, smallPieces[i].size, func() {
+				ends(&smallPieces[i])
+				m.Return(0)
+			})
+		}
+		m.Return(0)
+	})
+}
+
+func (m *Masm) returnFromYMM() {
+	m.inst0(VZEROUPPER)
+	m.Return(0)
+}
+
+// forwardLoop runs step at each bulkIndex where bulkDst is aligned, from at
+// most ymmSize on, until at most loopStep bytes are left.
+func (m *Masm) forwardLoop(step func()) {
+	m.inst(MOV, bulkIndex, reg(bulkDst))
+	m.inst1(NEG, reg(bulkIndex))
+	m.aluImm(AND, reg(bulkIndex), ymmSize-1)
+	m.inst(LEA|W, RAX, codegen.Mem(bulkCount, -loopStep))
+	m.AlignLoop()
+	loop := m.here()
+	step()
+	m.aluImm(ADD|W, reg(bulkIndex), loopStep)
+	m.inst(CMP|W, bulkIndex, reg(RAX))
+	m.Branch(Below, loop)
+}
+
+// ymmAt is a vector register and the place in a range that it stands for.
+type ymmAt struct {
+	reg    Reg
+	at     func(base Reg, offset int32) Operand
+	offset int32
+}
+
+// copyAround loads all the parts, runs between, and then stores them.
+func (m *Masm) copyAround(between func(), parts ...ymmAt) {
+	for _, p := range parts {
+		m.inst(ymmPiece.load, p.reg, p.at(bulkSrc, p.offset))
+	}
+	between()
+	for _, p := range parts {
+		m.inst(ymmPiece.store, p.reg, p.at(bulkDst, p.offset))
+	}
+}
+
+func (m *Masm) copyEnds(p *piece) {
+	m.inst(p.load, p.regs[0], fromStart(bulkSrc, 0))
+	m.inst(p.load, p.regs[1], fromEnd(bulkSrc, p.size))
+	m.inst(p.store, p.regs[0], fromStart(bulkDst, 0))
+	m.inst(p.store, p.regs[1], fromEnd(bulkDst, p.size))
+}
+
+func (m *Masm) memoryCopy() {
+	first, second := ymmAt{XMM0, fromStart, 0}, ymmAt{XMM1, fromStart, ymmSize}
+	lastButOne, last := ymmAt{XMM2, fromEnd, loopStep}, ymmAt{XMM3, fromEnd, ymmSize}
+	nothing := func() {}
+	step := func() { m.copyAround(nothing, ymmAt{vtemp, atIndex, 0}, ymmAt{vtemp2, atIndex, ymmSize}) }
+
+	m.openBulk(bulkTo, bulkFrom)
+	m.inst(LEA|W, bulkSrc, indexed(MemoryReg, bulkFrom, 0, 0))
+	m.smallCounts(m.copyEnds)
+	m.unlessCount(Above, loopStep, func() {
+		m.copyEnds(&ymmPiece)
+		m.returnFromYMM()
+	})
+	m.unlessCount(Above, 2*loopStep, func() {
+		m.copyAround(nothing, first, second, lastButOne, last)
+		m.returnFromYMM()
+	})
+
+	backward, forward := m.NewLabel(), m.NewLabel()
+	m.inst(SUB|W, bulkTo, reg(bulkFrom))
+	m.inst(CMP|W, bulkTo, reg(bulkCount))
+	m.Branch(Below, backward) // the destination starts inside the source
+	m.unlessCount(Below, repMoveFrom, func() {
+		m.inst1(NEG|W, reg(bulkTo))
+		m.inst(CMP|W, bulkTo, reg(bulkCount))
+		m.Branch(Below, forward) // rep movsb can crawl on ranges that overlap
+		m.inst0(REPMOVSB)
+		m.Return(0)
+	})
+	m.Bind(forward)
+	m.copyAround(func() { m.forwardLoop(step) }, first, lastButOne, last)
+	m.returnFromYMM()
+
+	m.Bind(backward)
+	m.copyAround(func() { m.backwardLoop(step) }, first, second, last)
+	m.returnFromYMM()
+}
+
+// backwardLoop is the mirror image of forwardLoop.
+func (m *Masm) backwardLoop(step func()) {
+	m.inst(LEA|W, bulkIndex, fromEnd(bulkDst, 0))
+	m.aluImm(AND|W, reg(bulkIndex), -ymmSize)
+	m.inst(SUB|W, bulkIndex, reg(bulkDst))
+	m.aluImm(SUB|W, reg(bulkIndex), loopStep)
+	m.AlignLoop()
+	loop := m.here()
+	step()
+	m.aluImm(SUB|W, reg(bulkIndex), loopStep)
+	m.Branch(Greater, loop)
+}
+
+func (m *Masm) memoryFill() {
+	const value = bulkFrom
+	fillEnds := func(p *piece) {
+		m.inst(p.store, p.regs[0], fromStart(bulkDst, 0))
+		m.inst(p.store, p.regs[0], fromEnd(bulkDst, p.size))
+	}
+
+	m.openBulk(bulkTo)
+	m.inst(VMOVD, XMM0, reg(value))
+	m.inst(VPBROADCASTB, XMM0, reg(XMM0))
+	m.inst(VMOVDST|W, XMM0, reg(value))
+	m.smallCounts(fillEnds)
+	m.unlessCount(Below, repStoreFrom, func() {
+		m.moveGeneral(0, RAX, value)
+		m.inst0(REPSTOSB)
+		m.Return(0)
+	})
+	m.inst(VPBROADCASTB|L256, XMM0, reg(XMM0))
+	fillEnds(&ymmPiece)
+	m.unlessCount(Above, loopStep, m.returnFromYMM)
+	m.inst(ymmPiece.store, XMM0, fromStart(bulkDst, ymmSize))
+	m.inst(ymmPiece.store, XMM0, fromEnd(bulkDst, loopStep))
+	m.unlessCount(Above, 2*loopStep, m.returnFromYMM)
+	m.forwardLoop(func() {
+		m.inst(ymmPiece.store, XMM0, atIndex(bulkDst, 0))
+		m.inst(ymmPiece.store, XMM0, atIndex(bulkDst, ymmSize))
+	})
+	m.returnFromYMM()
+}

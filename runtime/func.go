@@ -1,0 +1,131 @@
+package runtime
+
+import (
+	"errors"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// funcRecord is what a funcref points at, as package abi lays it out.
+type funcRecord struct {
+	code, context uintptr
+	typeID        wasm.TypeID
+	index         uint32 // in the instance that owns the context
+}
+
+// hostRecord is the record of a host function in one importing instance.
+type hostRecord struct {
+	funcRecord
+	fn       *HostFunc
+	instance *Instance // nil if it was not imported
+}
+
+// host returns the function of a record that is part of a hostRecord, or nil.
+func (r *funcRecord) host() *HostFunc {
+	if r.code != stubs[abi.StubHostExit] && r.code != stubs[abi.StubIntegerHostExit] {
+		return nil
+	}
+	return at[hostRecord](addressOf(r)).fn
+}
+
+// Func is a function in a store.
+type Func struct {
+	store  *Store
+	record *funcRecord
+	typ    *wasm.FuncType
+	plan   *imagePlan // made by the first call
+}
+
+// Store returns the function's store. It needs no Store.Use.
+func (f *Func) Store() *Store { return f.store }
+
+// Type returns the function's type. It needs no Store.Use.
+func (f *Func) Type() *wasm.FuncType { return f.typ }
+
+// ExternType implements Extern.
+func (f *Func) ExternType() *ExternType { return &ExternType{Kind: wasm.ExternFunc, Func: f.typ} }
+
+// Slots returns the number of slots that Call needs.
+func (f *Func) Slots() int { return f.imagePlan().slots }
+
+func (f *Func) imagePlan() *imagePlan {
+	if f.plan == nil {
+		f.plan = new(newImagePlan(f.typ))
+	}
+	return f.plan
+}
+
+// FuncRef returns the funcref of f.
+func (s *Store) FuncRef(f *Func) (uint64, error) {
+	if f.store != s {
+		return 0, ErrWrongStore
+	}
+	return uint64(addressOf(f.record)), nil
+}
+
+// FuncAt returns the function of a funcref that is not null.
+func (s *Store) FuncAt(ref uint64) *Func {
+	record := at[funcRecord](uintptr(ref))
+	if h := record.host(); h != nil {
+		return &Func{store: s, record: record, typ: h.typ}
+	}
+	return &Func{store: s, record: record, typ: s.instanceAt(record.context).module.FuncType(record.index)}
+}
+
+// HostFunc is a Go function that guests can call. It belongs to no store and never changes.
+type HostFunc struct {
+	// call finds the arguments in slots, and leaves the results there.
+	call func(c *Caller, slots []uint64) error
+	plan imagePlan
+	typ  *wasm.FuncType
+	err  error
+}
+
+// NewHostFunc returns a host function. It must return only references that its
+// caller's store has made.
+func NewHostFunc(t *wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
+	return &HostFunc{call: call, plan: newImagePlan(t), typ: t}
+}
+
+// InvalidHostFunc returns a host function whose every use fails with err.
+func InvalidHostFunc(err error) *HostFunc { return &HostFunc{err: err} }
+
+func (h *HostFunc) check() error {
+	if h.err == nil && h.call == nil {
+		return errors.New("the host function is empty")
+	}
+	return h.err
+}
+
+// Store implements Extern.
+func (h *HostFunc) Store() *Store { return nil }
+
+// ExternType implements Extern.
+func (h *HostFunc) ExternType() *ExternType { return &ExternType{Kind: wasm.ExternFunc, Func: h.typ} }
+
+// NewFunc places h in the store, with no importing instance.
+func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
+	if err := h.check(); err != nil {
+		return nil, err
+	}
+	id := types.RegisterFunc(*h.typ)
+	s.hostTypes = append(s.hostTypes, id)
+	return &Func{store: s, record: s.newHostRecord(h, nil, id), typ: h.typ}, nil
+}
+
+// noContext stands in for the context of a host function that no instance imported.
+var noContext [abi.ContextOwner/8 + 1]uint64
+
+func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *funcRecord {
+	r := &hostRecord{fn: h, instance: importer}
+	r.funcRecord = funcRecord{code: stubs[abi.StubIntegerHostExit], context: addressOf(&noContext), typeID: id}
+	if h.plan.usesVectors {
+		r.code = stubs[abi.StubHostExit]
+	}
+	if importer != nil {
+		r.context = importer.address()
+	}
+	s.hostRecords = append(s.hostRecords, r)
+	return &r.funcRecord
+}

@@ -1,0 +1,36 @@
+package runtime
+
+import "github.com/wasmjit/wasmjit/wasm"
+
+// Global is a global variable.
+type Global struct {
+	store   *Store
+	cell    []uint64 // in the context of the instance that defines it
+	typ     wasm.ValType
+	mutable bool
+}
+
+// NewGlobal returns a global with the given slots as its value.
+func (s *Store) NewGlobal(t wasm.ValType, mutable bool, bits [2]uint64) *Global {
+	g := &Global{store: s, cell: bits[:Slots(t)], typ: t, mutable: mutable}
+	s.globals = append(s.globals, g)
+	return g
+}
+
+// Store implements Extern.
+func (g *Global) Store() *Store { return g.store }
+
+// ExternType implements Extern.
+func (g *Global) ExternType() *ExternType {
+	return &ExternType{Kind: wasm.ExternGlobal, Value: g.typ, Mutable: g.mutable}
+}
+
+// Get returns the slots of the value.
+func (g *Global) Get() (bits [2]uint64) {
+	copy(bits[:], g.cell)
+	bits[0] &= meaningfulBits(g.typ.Kind())
+	return bits
+}
+
+// Set sets the slots of the value.
+func (g *Global) Set(bits [2]uint64) { copy(g.cell, bits[:]) }

@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// types numbers the types of all modules, so that call_indirect compares one word.
+var types wasm.TypeRegistry
+
+// Module is a module with its machine code. It is safe for concurrent use.
+type Module struct {
+	*codegen.Module
+	typeIDs wasm.TypeIDs
+	// entries holds where each function starts in the arena, or 0 until it is placed.
+	entries []atomic.Uint32
+	batches []*Batch
+	extents []extent
+	// users counts the holder of the result of Load, and each instance.
+	users atomic.Int64
+
+	indexExports sync.Once
+	exportIndex  map[string]*wasm.Export
+}
+
+// Retain keeps the code loaded until a matching Release. It fails if the code is gone.
+func (m *Module) Retain() bool {
+	for {
+		n := m.users.Load()
+		if n == 0 || m.users.CompareAndSwap(n, n+1) {
+			return n > 0
+		}
+	}
+}
+
+// Release undoes Load or Retain. The last one frees the code.
+func (m *Module) Release() {
+	if m.users.Add(-1) > 0 {
+		return
+	}
+	unregister(m.batches)
+	for _, e := range m.extents {
+		arena.give(e, true)
+	}
+	types.Release(m.typeIDs...)
+}
+
+// entry returns the address of a function, or 0 if it has no code yet.
+func (m *Module) entry(index uint32) uintptr {
+	if offset := m.entries[index].Load(); offset != 0 {
+		return arenaStart + uintptr(offset)
+	}
+	return 0
+}
+
+// export returns the export with the given name, or nil.
+func (m *Module) export(name string) *wasm.Export {
+	const maxScanned = 16
+	if len(m.Exports) <= maxScanned {
+		for i := range m.Exports {
+			if m.Exports[i].Name == name {
+				return &m.Exports[i]
+			}
+		}
+		return nil
+	}
+	m.indexExports.Do(func() {
+		m.exportIndex = make(map[string]*wasm.Export, len(m.Exports))
+		for i := range m.Exports {
+			m.exportIndex[m.Exports[i].Name] = &m.Exports[i]
+		}
+	})
+	return m.exportIndex[name]
+}
+
+// TypeOf returns the declared type of an entry in one of the module's index spaces.
+func (m *Module) TypeOf(kind wasm.ExternKind, index uint32) *ExternType {
+	t := &ExternType{Kind: kind}
+	switch kind {
+	case wasm.ExternFunc:
+		t.Func = m.FuncType(index)
+	case wasm.ExternTable:
+		t.Value, t.Limits = m.Tables[index].Elem, m.Tables[index].Limits
+	case wasm.ExternMemory:
+		t.Limits = m.Memories[index].Limits
+	case wasm.ExternGlobal:
+		t.Value, t.Mutable = m.Globals[index].Type, m.Globals[index].Mutable
+	}
+	return t
+}

@@ -1,0 +1,71 @@
+package runtime
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+)
+
+// The addresses in the arena that the signal handler knows. They are set once,
+// before it is installed.
+var (
+	arenaStart uintptr
+	// preemptibleStart follows the stubs that switch between Go and guests.
+	preemptibleStart uintptr
+	stubs            [abi.NumStubs]uintptr
+)
+
+var setup struct {
+	sync.Mutex
+	done bool
+}
+
+// Init prepares the process, or says why it cannot run generated code safely.
+// It must succeed before Load or NewStore is called. Calling it again checks
+// that preemption still works.
+func Init() error {
+	setup.Lock()
+	defer setup.Unlock()
+	if err := checkPlatform(); err != nil {
+		return err
+	}
+	if !setup.done {
+		if err := loadStubs(); err != nil {
+			return fmt.Errorf("cannot map generated code: %w", err)
+		}
+		setup.done = true
+	}
+	return installHandler()
+}
+
+func loadStubs() error {
+	start, err := reserve(arenaSize + hugePage)
+	if err != nil {
+		return err
+	}
+	base := alignUp(start, hugePage)
+	code, preemptible := target.Stubs(uint64(exitAddress()))
+	size := alignUp(uintptr(len(code.Code)), pageSize)
+	if err = protect(base, size, writable); err == nil {
+		copy(bytesAt(base, size), code.Code)
+		err = protect(base, size, executable)
+	}
+	if err != nil {
+		unmap(start, arenaSize+hugePage)
+		return err
+	}
+	arenaStart, preemptibleStart = base, base+uintptr(preemptible)
+	arena.free = []extent{{base + size, base + arenaSize}}
+	register([]*Batch{stubBatch(base, code)})
+	return nil
+}
+
+func stubBatch(addr uintptr, code *codegen.Batch) *Batch {
+	for _, f := range code.Funcs {
+		stubs[f.Index] = addr + uintptr(f.Start)
+	}
+	return &Batch{Addr: addr, Size: uint32(len(code.Code)), Funcs: code.Funcs}
+}

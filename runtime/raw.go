@@ -1,0 +1,40 @@
+package runtime
+
+import "unsafe"
+
+// This file holds every conversion between addresses and pointers. An address
+// is either outside Go's heap or in an object that a Store keeps alive.
+
+func at[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
+
+func addressOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+func bytesAt(addr, size uintptr) []byte { return unsafe.Slice(at[byte](addr), size) }
+
+func addressOfElems[T any](s []T) uintptr { return addressOf(unsafe.SliceData(s)) }
+
+// Scalar is a number of 4 or 8 bytes, or nothing.
+type Scalar interface {
+	~int32 | ~uint32 | ~int64 | ~uint64 | ~float32 | ~float64 | ~struct{}
+}
+
+// Bits returns the bits of v, zero-extended.
+func Bits[T Scalar](v T) uint64 {
+	switch unsafe.Sizeof(v) {
+	case 4:
+		return uint64(*(*uint32)(unsafe.Pointer(&v)))
+	case 8:
+		return *(*uint64)(unsafe.Pointer(&v))
+	}
+	return 0
+}
+
+// FromBits is the inverse of Bits on a little-endian machine.
+func FromBits[T Scalar](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
+
+// PutBits sets the first slot to v, unless v is nothing.
+func PutBits[T Scalar](slots []uint64, v T) {
+	if unsafe.Sizeof(v) != 0 {
+		slots[0] = Bits(v)
+	}
+}

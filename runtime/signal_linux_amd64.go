@@ -1,0 +1,136 @@
+package runtime
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+	"golang.org/x/sys/unix"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+)
+
+// What the signal handler shares with this file.
+const (
+	sigSegv, sigUrg, sigProf = int(unix.SIGSEGV), int(unix.SIGURG), int(unix.SIGPROF)
+
+	// backstopMark is the value that tells the backstop's SIGPROF from a profiler's.
+	backstopMark = 0x7761736d
+	preemptBytes = target.PreemptBytes
+	preemptStub  = int(abi.StubPreempt)
+)
+
+// displaced holds, by signal, the handler to which ours passes on what is not a guest's.
+var displaced [32]uintptr
+
+func handlerAddress() uintptr
+
+func isMemoryFault(signal uintptr) bool {
+	return unix.Signal(signal) == unix.SIGSEGV || unix.Signal(signal) == unix.SIGBUS
+}
+
+func isTrapInstruction(signal uintptr) bool { return unix.Signal(signal) == unix.SIGILL }
+
+func checkPlatform() error {
+	if x := &cpu.X86; !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 || !x.HasFMA || !x.HasPOPCNT {
+		return unsupportedError("the processor lacks x86-64-v3 (AVX2, BMI1, BMI2 and FMA)")
+	}
+	for _, name := range [...]string{"asyncpreemptoff", "gccheckmark"} {
+		if debugSetting(name) != 0 {
+			return unsupportedError("GODEBUG sets " + name + ", so a guest could not be preempted")
+		}
+	}
+	return nil
+}
+
+// debugSetting reads a number from GODEBUG as Go's runtime does: the last one counts.
+func debugSetting(name string) (value int) {
+	for setting := range strings.SplitSeq(os.Getenv("GODEBUG"), ",") {
+		if text, ok := strings.CutPrefix(setting, name+"="); ok {
+			if n, err := strconv.Atoi(text); err == nil {
+				value = n
+			}
+		}
+	}
+	return value
+}
+
+// sigaction is the kernel's struct.
+type sigaction struct{ handler, flags, restorer, mask uintptr }
+
+// sigIgnore is the greater of the two handlers that are not functions.
+const sigIgnore = 1
+
+func swapAction(signal unix.Signal, next, old *sigaction) error {
+	const maskSize = 8
+	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal),
+		uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(old)), maskSize, 0, 0)
+	return syscallError("rt_sigaction", errno)
+}
+
+// installHandler puts our handler in front of Go's, with Go's flags and mask. A
+// third handler that arrives later is left alone: Go already requires it to pass
+// on the signals that are not its own.
+func installHandler() error {
+	for _, signal := range [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGURG, unix.SIGPROF} {
+		var action sigaction
+		if err := swapAction(signal, nil, &action); err != nil {
+			return err
+		}
+		switch {
+		case action.handler <= sigIgnore && signal == unix.SIGPROF:
+			continue // in a C program, Go handles it only while profiling
+		case action.handler <= sigIgnore:
+			return unsupportedError(unix.SignalName(signal) + " is ignored, so a guest could not be stopped")
+		case displaced[signal] == 0:
+			displaced[signal] = action.handler
+		case displaced[signal] != action.handler:
+			continue
+		}
+		action.handler = handlerAddress()
+		if err := swapAction(signal, &action, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// The backstop preempts guests even if the program later ignores SIGURG. It is a
+// kernel timer because a guest that does not yield can keep every goroutine, and
+// with them every Go timer, from running. It counts processor time, so it never
+// wakes an idle process, and since Linux 6.4 it signals the thread that is running.
+const backstopPeriod = 50 * time.Millisecond
+
+// backstop is guarded by the lock of stacks.
+var backstop struct {
+	timer   int32
+	created bool
+}
+
+// setBackstop starts or stops the timer. Where the system refuses one, SIGURG
+// alone preempts guests.
+func setBackstop(on bool) {
+	if !backstop.created && displaced[unix.SIGPROF] != 0 {
+		event := struct {
+			value          uintptr
+			signal, notify int32 // notify is SIGEV_SIGNAL
+			_              [48]byte
+		}{value: backstopMark, signal: int32(unix.SIGPROF), notify: 0}
+		_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, unix.CLOCK_PROCESS_CPUTIME_ID,
+			uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&backstop.timer)))
+		backstop.created = errno == 0
+	}
+	if !backstop.created {
+		return
+	}
+	var setting unix.ItimerSpec
+	if on {
+		period := unix.NsecToTimespec(int64(backstopPeriod))
+		setting = unix.ItimerSpec{Interval: period, Value: period}
+	}
+	unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(backstop.timer), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
+}

@@ -1,0 +1,105 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
+
+// A guest stack lies at the top of a slot that is aligned to its size, so the
+// signal handler finds the header from SP alone. From high addresses to low:
+// the header, the stack, and unmapped pages, of which the first are the guard.
+const (
+	slotSize   = 256 << 20
+	headerSize = 128
+	// MaxStack is the largest size of a guest stack.
+	MaxStack = slotSize - 1<<20
+
+	maxPooledStacks = 64
+	// A pooled stack keeps this much resident.
+	warmStack = 64 << 10
+)
+
+// stackHeader is what the assembly code and the signal handler know of a guest.
+type stackHeader struct {
+	// goSP and goFP are the goroutine's, as enter found them. Its stack may move
+	// during a host call, so they are saved again after each.
+	goSP, goFP uintptr
+	limit      uintptr // the lowest address of the stack
+	fault      fault
+}
+
+// fault is what the signal handler saw when it stopped a guest.
+type fault struct {
+	signal, addr uintptr
+	pc, sp, fp   uintptr
+}
+
+type stack struct {
+	reservation uintptr
+	size        uintptr // with the header
+	header      *stackHeader
+}
+
+func (s *stack) top() uintptr { return addressOf(s.header) }
+
+func (s *stack) inGuard(addr uintptr) bool { return s.header.limit-1-addr < abi.StackGuard }
+
+// reservationSize leaves room for a stack and its guard below an aligned address.
+func reservationSize(size uintptr) uint64 { return slotSize + uint64(size) + abi.StackGuard }
+
+// stacks is the pool. A Store takes a stack for its first call and keeps it.
+var stacks struct {
+	sync.Mutex
+	idle  []*stack
+	inUse int
+}
+
+func takeStack(size uintptr) (s *stack, err error) {
+	stacks.Lock()
+	defer stacks.Unlock()
+	if i := slices.IndexFunc(stacks.idle, func(s *stack) bool { return s.size == size }); i >= 0 {
+		s = stacks.idle[i]
+		stacks.idle = slices.Delete(stacks.idle, i, i+1)
+	} else if s, err = mapStack(size); err != nil {
+		return nil, fmt.Errorf("cannot map a guest stack: %w", err)
+	}
+	if stacks.inUse++; stacks.inUse == 1 {
+		setBackstop(true)
+	}
+	return s, nil
+}
+
+func mapStack(size uintptr) (*stack, error) {
+	start, err := reserve(reservationSize(size))
+	if err != nil {
+		return nil, err
+	}
+	end := alignUp(start+abi.StackGuard+size, slotSize)
+	if err := protect(end-size, size, writable); err != nil {
+		unmap(start, reservationSize(size))
+		return nil, err
+	}
+	s := &stack{reservation: start, size: size, header: at[stackHeader](end - headerSize)}
+	s.header.limit = end - size
+	return s, nil
+}
+
+func (s *stack) release() {
+	if s.size > warmStack {
+		advise(s.header.limit, s.size-warmStack, adviseZero)
+	}
+	stacks.Lock()
+	defer stacks.Unlock()
+	if stacks.inUse--; stacks.inUse == 0 {
+		setBackstop(false)
+	}
+	if len(stacks.idle) == maxPooledStacks {
+		oldest := stacks.idle[0]
+		unmap(oldest.reservation, reservationSize(oldest.size))
+		stacks.idle = slices.Delete(stacks.idle, 0, 1)
+	}
+	stacks.idle = append(stacks.idle, s)
+}

@@ -1,0 +1,149 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Limits bounds a store's linear memories, its tables and externrefs, and its
+// stack, in bytes.
+type Limits struct{ Memory, Heap, Stack uint64 }
+
+// Store owns instances that can reach each other, and all that they refer to.
+type Store struct {
+	// user is the address of the goroutine that holds the store, or unused or closed.
+	user atomic.Uintptr
+
+	// active is the innermost call, or else &idle.
+	active *Caller
+	stack  *stack // nil until the first call
+	idle   Caller
+
+	limits               Limits
+	memoryUsed, heapUsed uint64
+
+	instances   []*Instance
+	memories    []*Memory
+	tables      []*Table
+	globals     []*Global // those of the host, and all that hold externrefs
+	hostRecords []*hostRecord
+	hostTypes   []wasm.TypeID
+	externs     externHeap
+}
+
+const unused, closed = 0, 1
+
+type storeClosedError struct{}
+
+func (storeClosedError) Error() string { return "store is closed" }
+func (storeClosedError) Unwrap() error { return ErrClosed }
+
+// NewStore returns an empty store. It makes no system call.
+func NewStore(limits Limits) (*Store, error) {
+	if limits.Stack == 0 || limits.Stack > MaxStack {
+		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
+	}
+	s := &Store{limits: limits}
+	s.active = &s.idle
+	return s, nil
+}
+
+// Use runs fn while the calling goroutine holds the store, unless it is closed
+// or another goroutine holds it. Uses may nest.
+func (s *Store) Use(fn func() error) error {
+	outermost, err := s.acquire()
+	if err != nil {
+		return err
+	}
+	defer s.release(outermost)
+	return fn()
+}
+
+func (s *Store) acquire() (outermost bool, err error) {
+	if s == nil {
+		return false, storeClosedError{}
+	}
+	self := addressOf(currentGoroutine())
+	switch user := s.user.Load(); {
+	case user == unused && s.user.CompareAndSwap(unused, self):
+		if s.externs.due {
+			s.collectExterns()
+		}
+		return true, nil
+	case user == self:
+		return false, nil
+	case user == closed:
+		return false, storeClosedError{}
+	}
+	return false, ErrBusy
+}
+
+func (s *Store) release(outermost bool) {
+	if outermost {
+		s.user.Store(unused)
+	}
+}
+
+// Close frees the store, unless it is in use. It needs no Use.
+func (s *Store) Close() error {
+	switch outermost, err := s.acquire(); {
+	case errors.Is(err, ErrClosed):
+		return nil
+	case !outermost:
+		return ErrBusy
+	}
+	s.user.Store(closed)
+	for _, m := range s.memories {
+		m.free()
+	}
+	for _, t := range s.tables {
+		t.setElems(nil)
+	}
+	for _, i := range s.instances {
+		i.module.Release()
+	}
+	if s.stack != nil {
+		s.stack.release()
+	}
+	types.Release(s.hostTypes...)
+	// The records stay, since exports can still be looked up.
+	s.stack, s.externs = nil, externHeap{}
+	return nil
+}
+
+// instanceAt returns the instance that owns a context.
+func (s *Store) instanceAt(context uintptr) *Instance {
+	return s.instances[*at[uint64](context + abi.ContextOwner)]
+}
+
+// chargeHeap accounts for count more items of a size.
+func (s *Store) chargeHeap(count, size uint64) error {
+	if count > (s.limits.Heap-s.heapUsed)/size {
+		return fmt.Errorf("%w: the store may have %d bytes of tables and references", ErrLimit, s.limits.Heap)
+	}
+	s.heapUsed += count * size
+	return nil
+}
+
+// checkLimits refuses a type of the host's that no module could declare.
+func checkLimits(l wasm.Limits, most uint64) error {
+	if l.Min > most || l.HasMax && (l.Max > most || l.Min > l.Max) {
+		return fmt.Errorf("%w: the minimum size exceeds the maximum, or one of them exceeds %d", ErrLimit, most)
+	}
+	return nil
+}
+
+// checkGrowth refuses to grow a memory or table beyond its type.
+func checkGrowth(l wasm.Limits, most, size, delta uint64, unit string) error {
+	if l.HasMax {
+		most = l.Max
+	}
+	if delta > most-size {
+		return fmt.Errorf("%w: cannot add %d %s to %d when the maximum is %d", ErrLimit, delta, unit, size, most)
+	}
+	return nil
+}

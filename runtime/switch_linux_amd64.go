@@ -1,0 +1,25 @@
+package runtime
+
+// enter switches to the guest stack at top and calls an entry stub with the
+// function record and arguments. It returns the first result register of each
+// class, unless the guest was stopped by a fault or by dispatch. If link is not
+// zero, the guest's frames link to it instead of to Go's.
+//
+//go:noescape
+func enter(c *Caller, stub, record, top, link uintptr, generals, vectors *Args) (general, vector uint64, stopped bool)
+
+// hostcall and unwind take enter's place on the goroutine's stack, so they have its signature.
+
+func hostcall(c *Caller, stub, record, top, link uintptr, generals, vectors *Args) (general, vector uint64, stopped bool)
+func unwind(c *Caller, stub, record, top, link uintptr, generals, vectors *Args) (general, vector uint64, stopped bool)
+
+// guest never runs: it is the name under which runtime/pprof shows a guest's time.
+func guest()
+
+// exitAddress returns what a host exit calls to reach Go.
+func exitAddress() uintptr
+
+func currentGoroutine() *goroutine
+
+// framePointer returns its caller's frame record.
+func framePointer() *frameRecord
