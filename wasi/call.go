@@ -1,0 +1,134 @@
+package wasi
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math"
+)
+
+const (
+	maxPath     = 4096    // bytes, as on Linux
+	maxVectors  = 1024    // buffers in one read or write, as on Linux
+	maxTransfer = 1 << 30 // bytes in one read or write; the count must fit any int
+)
+
+var le = binary.LittleEndian
+
+// A call is one request from the guest. Its methods each consume the next
+// arguments and check them; err keeps the first failure. A function decodes all
+// its arguments, the places for its results included, and tests err before it
+// uses any, so a call that faults has no effect.
+type call struct {
+	*System
+	ctx    context.Context
+	memory []byte
+	args   []uint64
+	err    errno
+}
+
+func (c *call) fail(e errno) {
+	if c.err == success {
+		c.err = e
+	}
+}
+
+func (c *call) u64() uint64 {
+	arg := c.args[0]
+	c.args = c.args[1:]
+	return arg
+}
+
+func (c *call) u32() uint32 { return uint32(c.u64()) }
+
+// bits decodes a set of flags, all of which must be among known.
+func (c *call) bits(known uint32) uint32 {
+	flags := c.u32()
+	if flags&^known != 0 {
+		c.fail(errInvalid)
+	}
+	return flags
+}
+
+// size decodes a file's length or an offset from its start.
+func (c *call) size() int64 {
+	n := c.u64()
+	if n > math.MaxInt64 {
+		c.fail(errInvalid)
+	}
+	return int64(n)
+}
+
+// span is the only place where guest addresses become host memory.
+func (c *call) span(address uint32, size uint64) []byte {
+	end := uint64(address) + size
+	if end > uint64(len(c.memory)) {
+		c.fail(errFault)
+		return nil
+	}
+	return c.memory[address:end:end]
+}
+
+// pointer decodes the address of size bytes.
+func (c *call) pointer(size uint64) []byte { return c.span(c.u32(), size) }
+
+// array decodes an address and a count of elements.
+func (c *call) array(elementSize uint64) []byte {
+	return c.span(c.u32(), uint64(c.u32())*elementSize)
+}
+
+// vectors decodes a list of buffers, leaving out the empty ones. A list beyond
+// the limits is cut short, and so is the transfer.
+func (c *call) vectors() [][]byte {
+	const vectorSize = 8
+	list := c.array(vectorSize)
+	list = list[:min(len(list), maxVectors*vectorSize)]
+	buffers, room := c.buffers[:0], maxTransfer
+	for ; len(list) > 0; list = list[vectorSize:] {
+		buffer := c.span(le.Uint32(list), uint64(le.Uint32(list[4:])))
+		if n := min(len(buffer), room); n > 0 {
+			buffers = append(buffers, buffer[:n])
+			room -= n
+		}
+	}
+	c.buffers = buffers
+	return buffers
+}
+
+// path decodes a relative path.
+func (c *call) path() string {
+	path := c.array(1)
+	switch {
+	case len(path) == 0:
+		c.fail(errNoEntry)
+	case len(path) > maxPath:
+		c.fail(errNameTooLong)
+	case bytes.IndexByte(path, 0) >= 0:
+		c.fail(errInvalid)
+	case path[0] == '/':
+		c.fail(errNotCapable)
+	default:
+		return string(path)
+	}
+	return ""
+}
+
+// descriptor decodes the number of a descriptor that allows needed.
+func (c *call) descriptor(needed rights) *descriptor {
+	d := c.files.get(c.u32())
+	if d == nil {
+		c.fail(errBadFD)
+	} else {
+		c.fail(d.permit(needed))
+	}
+	return d
+}
+
+// number decodes the number of any open descriptor.
+func (c *call) number() uint32 {
+	fd := c.u32()
+	if c.files.get(fd) == nil {
+		c.fail(errBadFD)
+	}
+	return fd
+}

@@ -1,0 +1,120 @@
+package wasi
+
+import (
+	"io/fs"
+	"math"
+	"time"
+)
+
+type filetype uint8
+
+const (
+	typeUnknown filetype = iota // pipes too
+	typeBlockDevice
+	typeCharacterDevice
+	typeDirectory
+	typeRegular
+	_ // datagram socket
+	typeStreamSocket
+	typeSymlink
+)
+
+func filetypeOf(mode fs.FileMode) filetype {
+	switch mode.Type() {
+	case 0:
+		return typeRegular
+	case fs.ModeDir:
+		return typeDirectory
+	case fs.ModeSymlink:
+		return typeSymlink
+	case fs.ModeDevice:
+		return typeBlockDevice
+	case fs.ModeDevice | fs.ModeCharDevice:
+		return typeCharacterDevice
+	case fs.ModeSocket:
+		return typeStreamSocket
+	}
+	return typeUnknown
+}
+
+const filestatSize = 64
+
+// A filestat describes a file. Times are in nanoseconds since 1970.
+type filestat struct {
+	device, inode               uint64
+	filetype                    filetype
+	links, size                 uint64
+	accessed, modified, changed int64
+}
+
+// describe translates the results of a Stat method.
+func describe(info fs.FileInfo, err error) (filestat, errno) {
+	if err != nil {
+		return filestat{}, errnoOf(err)
+	}
+	modified := info.ModTime().UnixNano()
+	s := filestat{
+		filetype: filetypeOf(info.Mode()), links: 1, size: uint64(info.Size()),
+		accessed: modified, modified: modified, changed: modified,
+	}
+	s.addHostFields(info)
+	return s, success
+}
+
+func (s filestat) put(out []byte) {
+	fields := [filestatSize / 8]uint64{
+		s.device, s.inode, uint64(s.filetype), s.links, s.size,
+		uint64(max(s.accessed, 0)), uint64(max(s.modified, 0)), uint64(max(s.changed, 0)),
+	}
+	for i, field := range fields {
+		le.PutUint64(out[8*i:], field)
+	}
+}
+
+func (d *descriptor) stat() (filestat, errno) {
+	switch {
+	case d.dir != nil:
+		return d.dir.stat(".", true)
+	case d.file != nil:
+		return describe(d.file.Stat())
+	}
+	return filestat{filetype: d.filetype}, success
+}
+
+// A timeChange says what to do with one of a file's times.
+type timeChange struct {
+	value  uint64
+	action uint32
+}
+
+const (
+	timeKeep = iota
+	timeSet
+	timeNow
+)
+
+func (t timeChange) apply(current int64) time.Time {
+	switch t.action {
+	case timeSet:
+		return time.Unix(0, int64(min(t.value, math.MaxInt64)))
+	case timeNow:
+		return time.Now()
+	}
+	return time.Unix(0, current)
+}
+
+type timeChanges struct{ accessed, modified timeChange }
+
+func (t timeChanges) apply(current filestat) (accessed, modified time.Time) {
+	return t.accessed.apply(current.accessed), t.modified.apply(current.modified)
+}
+
+// times decodes two times and the flags that hold an action for each.
+func (c *call) times() timeChanges {
+	accessed, modified, flags := c.u64(), c.u64(), c.bits(0b1111)
+	t := timeChanges{timeChange{accessed, flags & 3}, timeChange{modified, flags >> 2}}
+	if max(t.accessed.action, t.modified.action) > timeNow {
+		c.fail(errInvalid)
+	}
+	return t
+}

@@ -1,0 +1,265 @@
+//go:build linux || darwin
+
+package wasi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// blockingPipe is a pipe as a shell makes it. Those of os.Pipe have O_NONBLOCK.
+func blockingPipe(t testing.TB) (r, w *os.File) {
+	var ends [2]int
+	check(t, unix.Pipe(ends[:]))
+	r, w = os.NewFile(uintptr(ends[0]), "read end"), os.NewFile(uintptr(ends[1]), "write end")
+	t.Cleanup(func() { r.Close(); w.Close() })
+	return r, w
+}
+
+func eachPipe(t *testing.T, test func(t *testing.T, r io.ReadCloser, w io.WriteCloser)) {
+	t.Run("blocking file", func(t *testing.T) {
+		r, w := blockingPipe(t)
+		test(t, r, w)
+	})
+	t.Run("os.Pipe", func(t *testing.T) {
+		r, w, err := os.Pipe()
+		check(t, err)
+		defer r.Close()
+		defer w.Close()
+		test(t, r, w)
+	})
+	t.Run("io.Pipe", func(t *testing.T) {
+		r, w := io.Pipe()
+		defer w.Close()
+		test(t, r, w)
+	})
+}
+
+func (g *guest) expectCancel(name string, args ...any) {
+	g.Helper()
+	ctx, cancel := context.WithTimeout(g.Context(), 20*time.Millisecond)
+	defer cancel()
+	g.ctx = ctx
+	e, err := g.try(name, args...)
+	g.ctx = g.Context()
+	if !errors.Is(err, context.DeadlineExceeded) {
+		g.Fatalf("%s gives errno %d and error %v", name, e, err)
+	}
+}
+
+type subscription struct {
+	kind    byte
+	subject uint32 // a clock or a descriptor
+	timeout uint64
+	flags   uint16
+}
+
+// subscribe returns the arguments of poll_oneoff. A subscription's userdata is its index.
+func (g *guest) subscribe(list ...subscription) []any {
+	const address = 16 << 10
+	for i, s := range list {
+		record := g.memory[address+i*subscriptionSize:]
+		le.PutUint64(record, uint64(i))
+		record[8] = s.kind
+		le.PutUint32(record[16:], s.subject)
+		le.PutUint64(record[24:], s.timeout)
+		le.PutUint16(record[40:], s.flags)
+	}
+	return []any{address, scratch, len(list), result}
+}
+
+func (g *guest) poll(list ...subscription) string {
+	g.Helper()
+	g.expect(success, "poll_oneoff", g.subscribe(list...)...)
+	var events []string
+	for i := range le.Uint32(g.memory[result:]) {
+		e := g.memory[scratch+i*eventSize:]
+		index := le.Uint64(e)
+		same(g, e[10], list[index].kind)
+		events = append(events, fmt.Sprintf("%d: errno %d, %d bytes, flags %d", index, le.Uint16(e[8:]), le.Uint64(e[16:]), e[24]))
+	}
+	return strings.Join(events, "; ")
+}
+
+var (
+	never = subscription{eventClock, uint32(clockMonotonic), math.MaxUint64, 0}
+	soon  = subscription{eventClock, uint32(clockMonotonic), 2e6, 0}
+	input = subscription{kind: eventRead}
+)
+
+func TestPoll(t *testing.T) {
+	g, _ := guestIn(t, "file")
+	start := time.Now()
+	same(t, g.poll(never, soon), "1: errno 0, 0 bytes, flags 0")
+	same(t, time.Since(start) >= time.Duration(soon.timeout), true)
+	past := subscription{eventClock, uint32(clockRealtime), uint64(start.UnixNano()), clockAbsolute}
+	same(t, g.poll(past, never), "0: errno 0, 0 bytes, flags 0")
+	file := subscription{kind: eventRead, subject: uint32(g.open(firstMount, "file", 0, rightRead))}
+	same(t, g.poll(never, file, subscription{kind: eventWrite, subject: 99}, subscription{subject: 99}),
+		"1: errno 0, 4 bytes, flags 0; 2: errno 8, 0 bytes, flags 0; 3: errno 28, 0 bytes, flags 0")
+	g.expect(errInvalid, "poll_oneoff", g.subscribe()...)
+	g.expect(errInvalid, "poll_oneoff", g.subscribe(never, subscription{kind: 3})...)
+	g.expectCancel("poll_oneoff", g.subscribe(never)...)
+}
+
+func TestWaitingForInput(t *testing.T) {
+	eachPipe(t, func(t *testing.T, r io.ReadCloser, w io.WriteCloser) {
+		g := newGuest(t, Config{Stdin: r})
+		g.expectCancel("fd_read", 0, room(10), result)
+		g.expectCancel("poll_oneoff", g.subscribe(input, never)...)
+		same(t, g.poll(input, soon), "1: errno 0, 0 bytes, flags 0")
+		g.expect(success, "fd_fdstat_set_flags", 0, flagNonblock)
+		g.expect(errAgain, "fd_read", 0, room(10), result)
+		g.expect(success, "fd_fdstat_set_flags", 0, 0)
+
+		go io.WriteString(w, "hello")
+		same(t, g.poll(input, never), "0: errno 0, 1 bytes, flags 0")
+		same(t, g.read(0, 2), "he")
+		same(t, g.read(0, 10), "llo")
+		w.Close()
+		same(t, g.poll(input, never), "0: errno 0, 0 bytes, flags 1")
+		same(t, g.read(0, 10), "")
+	})
+}
+
+func TestLongWritesArriveWhole(t *testing.T) {
+	long := vector{"a", strings.Repeat("b", 300_001), "c", strings.Repeat("d", pipeAtomic)}
+	want := strings.Join(long, "")
+	for _, ctx := range []context.Context{context.Background(), t.Context()} {
+		eachPipe(t, func(t *testing.T, r io.ReadCloser, w io.WriteCloser) {
+			g := newGuest(t, Config{Stdout: w})
+			g.ctx = ctx
+			got := make(chan string)
+			go func() {
+				data, _ := io.ReadAll(r)
+				got <- string(data)
+			}()
+			same(t, g.count("fd_write", 1, long), len(want))
+			w.Close()
+			same(t, <-got, want)
+		})
+	}
+}
+
+func TestFullAndBrokenPipes(t *testing.T) {
+	r, w := blockingPipe(t)
+	g := newGuest(t, Config{Stdout: w})
+	g.expectCancel("fd_write", 1, room(memorySize-scratch), result)
+	r.Close()
+	g.expect(errPipe, "fd_write", 1, vector{"x"}, result)
+}
+
+func TestNamedPipeBlocksOnlyReads(t *testing.T) {
+	g, folder := guestIn(t)
+	path := filepath.Join(folder, "pipe")
+	check(t, unix.Mkfifo(path, 0o666))
+	g.expect(errNotDir, "path_open", firstMount, 1, "pipe", openDirectory, 0, 0, 0, result)
+	g.expect(errNotDir, "path_unlink_file", firstMount, "pipe/below")
+	fd := g.open(firstMount, "pipe", 0, rightRead)
+	g.expectCancel("fd_read", fd, room(10), result)
+	check(t, os.WriteFile(path, []byte("late"), 0))
+	same(t, g.read(fd, 10), "late")
+}
+
+func TestStandardStreamsStayTheHosts(t *testing.T) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	check(t, err)
+	defer log.Close()
+	r, _ := blockingPipe(t)
+	g := newGuest(t, Config{Stdin: r, Stdout: log, Stderr: log})
+	same(t, g.count("fd_write", 1, vector{"guest "}), 6)
+
+	g.expect(success, "fd_fdstat_set_flags", 0, flagNonblock)
+	flags, err := unix.FcntlInt(r.Fd(), unix.F_GETFL, 0)
+	check(t, err)
+	same(t, flags&unix.O_NONBLOCK, 0)
+	g.expect(errUnsupported, "fd_fdstat_set_flags", 1, flagAppend)
+	g.expect(errSeekPipe, "fd_seek", 1, 0, 0, result)
+	g.expect(errSeekPipe, "fd_pwrite", 1, vector{"x"}, 0, result)
+	g.expect(errInvalid, "fd_filestat_set_size", 1, 0)
+	g.expect(errBadFD, "fd_read", 1, room(1), result)
+	g.expect(success, "fd_renumber", 0, 2)
+	g.expect(success, "fd_close", 1)
+	check(t, g.Close())
+
+	_, err = log.WriteString("host")
+	check(t, err)
+	content, _ := os.ReadFile(log.Name())
+	same(t, string(content), "guest host")
+}
+
+func TestCloseReleasesHostFiles(t *testing.T) {
+	count := func() int {
+		entries, err := os.ReadDir("/dev/fd")
+		check(t, err)
+		return len(entries)
+	}
+	var before int
+	for range 2 { // the first round starts Go's poller
+		before = count()
+		g, _ := guestIn(t, "sub/", "file")
+		g.list(g.open(firstMount, "sub", 0, 0), 30, 0)
+		g.expect(success, "fd_renumber", g.open(firstMount, "file", 0, 0), g.open(firstMount, "file", 0, 0))
+		g.expect(success, "path_rename", firstMount, "file", firstMount, "sub/file")
+		check(t, g.Close())
+	}
+	same(t, count(), before)
+}
+
+// transferOf returns a function that makes one call of fd_read or fd_write.
+func (g *guest) transferOf(name string, fd, count int, size uint64) func() {
+	const list = 512
+	for i := range count {
+		le.PutUint64(g.memory[list+8*i:], scratch|size<<32)
+	}
+	transfer, err := wasmjit.Typed4[int32, int32, int32, int32, int32](g.instance.Func(name))
+	check(g, err)
+	return func() {
+		if e, err := transfer(g.ctx, int32(fd), list, int32(count), result); e != 0 || err != nil {
+			g.Fatal(name, e, err)
+		}
+	}
+}
+
+func TestTransfersDoNotAllocate(t *testing.T) {
+	r, w := blockingPipe(t)
+	g := newGuest(t, Config{Stdin: r, Stdout: w, Mounts: []Mount{{Host: t.TempDir(), Guest: "/"}}})
+	out := g.open(firstMount, "file", openCreate, rightWrite)
+	in := g.open(firstMount, "file", 0, rightRead)
+	for name, ends := range map[string][2]int{"file": {out, in}, "pipe": {1, 0}, "io.Writer": {2, in}} {
+		for _, count := range []int{1, 2, 40} {
+			write, read := g.transferOf("fd_write", ends[0], count, 10), g.transferOf("fd_read", ends[1], count, 10)
+			if n := testing.AllocsPerRun(50, func() { write(); read() }); n != 0 {
+				t.Errorf("%s, %d buffers: %v allocations", name, count, n)
+			}
+		}
+	}
+}
+
+func BenchmarkWrite(b *testing.B) {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	check(b, err)
+	defer null.Close()
+	g := newGuest(b, Config{Stdout: null})
+	for fd, name := range []string{"device", "discard"} {
+		for _, size := range []uint64{16, 64 << 10} {
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				for write := g.transferOf("fd_write", fd+1, 1, size); b.Loop(); {
+					write()
+				}
+			})
+		}
+	}
+}

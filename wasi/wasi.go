@@ -1,0 +1,226 @@
+// Package wasi gives guests the WebAssembly System Interface, preview 1.
+//
+// A [System] is one guest's view of the world, and provides the imports of
+// [ModuleName]. With the zero [Config] the guest has clocks and random numbers
+// and nothing else: no arguments, environment, files or standard streams.
+//
+// No path leads out of the directory that it is resolved in, whatever links or
+// renames the guest makes, and nothing changes through a read-only [Mount]. An
+// address outside the guest's memory gives EFAULT and has no other effect. A
+// guest that sleeps or waits for input stops when the context of its call ends.
+package wasi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// ModuleName is the name under which guests import a [System].
+const ModuleName = "wasi_snapshot_preview1"
+
+const defaultMaxFiles = 1024
+
+// Config says what a guest can see.
+type Config struct {
+	// Args are the guest's arguments, starting with the program's name.
+	Args []string
+	// Env is the guest's environment, as "KEY=value".
+	Env []string
+	// Stdin is empty if nil. Unless it is an *os.File, a read that the guest
+	// abandons on cancellation stays pending, on another goroutine.
+	Stdin io.Reader
+	// Stdout and Stderr discard what is written if nil. They are handed the
+	// guest's own memory. Cancellation ends a blocked write only to an *os.File.
+	Stdout, Stderr io.Writer
+	// Mounts are the folders that the guest can reach.
+	Mounts []Mount
+	// MaxFiles bounds the open descriptors, the three standard streams and the
+	// mounts included. The default is 1,024.
+	MaxFiles int
+}
+
+// Mount shows a folder of the host, and all that is below it, to the guest.
+type Mount struct {
+	Host     string // the folder
+	Guest    string // its path for the guest, such as "/" or "/data"
+	ReadOnly bool
+}
+
+// ExitError is returned by the call in which a guest exits, even with status 0.
+type ExitError struct{ Code uint32 }
+
+func (e *ExitError) Error() string { return fmt.Sprintf("the guest exited with status %d", e.Code) }
+
+// System holds a guest's descriptors. It is a [wasmjit.Namespace], which linked
+// modules may share. It serves one call at a time: another that overlaps it fails
+// with [wasmjit.ErrBusy].
+type System struct {
+	arguments, environment []string
+	created                time.Time
+	files                  table
+
+	busy    atomic.Bool // guards files and all that follows
+	closed  bool
+	current call
+	buffers [][]byte // storage for call.vectors
+}
+
+// New opens the mounts and returns a System, which the caller must close.
+func New(config Config) (*System, error) {
+	config.MaxFiles = cmp.Or(config.MaxFiles, defaultMaxFiles)
+	if err := config.check(); err != nil {
+		return nil, fmt.Errorf("wasi: %w", err)
+	}
+	s := &System{
+		arguments: slices.Clone(config.Args), environment: slices.Clone(config.Env),
+		created: time.Now(), files: table{limit: config.MaxFiles},
+	}
+	s.files.add(standardStream(reading, inputStream(config.Stdin)))
+	s.files.add(standardStream(writing, outputStream(config.Stdout)))
+	s.files.add(standardStream(writing, outputStream(config.Stderr)))
+	for _, mount := range config.Mounts {
+		root, err := openMount(mount.Host)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		d := directoryDescriptor(root)
+		d.mountPoint, d.readOnly = mount.Guest, mount.ReadOnly
+		s.files.add(d)
+	}
+	return s, nil
+}
+
+func openMount(folder string) (*os.Root, error) {
+	root, err := os.OpenRoot(folder + onlyFolder)
+	if err != nil {
+		return nil, fmt.Errorf("cannot mount %q: %w", folder, cmp.Or(errors.Unwrap(err), err))
+	}
+	return root, nil
+}
+
+func (config *Config) check() error {
+	if needed := 3 + len(config.Mounts); config.MaxFiles < needed {
+		return fmt.Errorf("MaxFiles is %d, but the standard streams and mounts need %d", config.MaxFiles, needed)
+	}
+	for _, s := range slices.Concat(config.Args, config.Env) {
+		if strings.ContainsRune(s, 0) {
+			return fmt.Errorf("argument or variable %q contains a zero byte", s)
+		}
+	}
+	for _, variable := range config.Env {
+		if !strings.Contains(variable, "=") {
+			return fmt.Errorf("variable %q is not of the form KEY=value", variable)
+		}
+	}
+	for _, mount := range config.Mounts {
+		if mount.Host == "" || mount.Guest == "" {
+			return fmt.Errorf("mount of %q at %q lacks a path", mount.Host, mount.Guest)
+		}
+	}
+	return nil
+}
+
+// Close closes the mounts and all that the guest left open, but not the standard
+// streams. Closing it again does nothing.
+func (s *System) Close() (err error) {
+	if s.busy.Swap(true) {
+		return wasmjit.ErrBusy
+	}
+	defer s.busy.Store(false)
+	for _, d := range s.files.slots {
+		if d != nil {
+			err = errors.Join(err, d.close())
+		}
+	}
+	s.files, s.closed = table{}, true
+	return err
+}
+
+// Export returns the function of preview 1 with the given name, or nil.
+func (s *System) Export(name string) wasmjit.Extern {
+	if name == "proc_exit" {
+		return wasmjit.NewRawHostFunc(wasmjit.FuncType{Params: valueTypes("i")}, procExit)
+	}
+	for _, f := range &functions {
+		if f.name == name {
+			t := wasmjit.FuncType{Params: valueTypes(f.params), Results: valueTypes("i")}
+			return wasmjit.NewRawHostFunc(t, func(caller *wasmjit.Caller, slots []uint64) error {
+				return s.serve(caller, f.run, slots)
+			})
+		}
+	}
+	return nil
+}
+
+func valueTypes(letters string) []wasmjit.ValType {
+	types := make([]wasmjit.ValType, len(letters))
+	for i, letter := range letters {
+		types[i] = wasmjit.I32
+		if letter == 'I' {
+			types[i] = wasmjit.I64
+		}
+	}
+	return types
+}
+
+func procExit(_ *wasmjit.Caller, slots []uint64) error { return &ExitError{uint32(slots[0])} }
+
+// serve runs one function on the caller's memory. Without a memory, every
+// address is out of bounds.
+func (s *System) serve(caller *wasmjit.Caller, run func(*call) errno, slots []uint64) error {
+	if s.busy.Swap(true) {
+		return fmt.Errorf("wasi: %w", wasmjit.ErrBusy)
+	}
+	defer s.busy.Store(false)
+	if s.closed {
+		return fmt.Errorf("wasi: system is %w", wasmjit.ErrClosed)
+	}
+	answer := func(memory []byte) error {
+		s.current = call{System: s, ctx: caller.Context(), memory: memory, args: slots}
+		result := run(&s.current)
+		if result == errCanceled {
+			return s.current.ctx.Err()
+		}
+		slots[0] = uint64(result)
+		return nil
+	}
+	if memory := caller.Memory(); memory != nil {
+		return memory.View(answer)
+	}
+	return answer(nil)
+}
+
+// Start runs a command: it calls the export _start. It returns nil if the guest
+// returns or exits with status 0, and an [*ExitError] for any other status.
+func Start(ctx context.Context, instance *wasmjit.Instance) error {
+	start, err := wasmjit.Typed0[wasmjit.Void](instance.Func("_start"))
+	if err != nil {
+		return fmt.Errorf("_start: %w", err)
+	}
+	_, err = start(ctx)
+	if exit, ok := errors.AsType[*ExitError](err); ok && exit.Code == 0 {
+		return nil
+	}
+	return err
+}
+
+// Initialize prepares a reactor, a module whose exports are to be called: it
+// calls the export _initialize, if there is one.
+func Initialize(ctx context.Context, instance *wasmjit.Instance) error {
+	initialize := instance.Func("_initialize")
+	if initialize == nil {
+		return nil
+	}
+	_, err := initialize.Call(ctx)
+	return err
+}
