@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/wast"
+)
+
+func compile(s *settings, operands []string) error {
+	if len(operands) != 1 {
+		return usagef("compile takes one module")
+	}
+	return s.withEngine(func(engine *wasmjit.Engine) error {
+		module, err := s.compileFile(context.Background(), engine, operands[0])
+		if err != nil {
+			return err
+		}
+		stats := module.Stats()
+		fmt.Printf("%d optimized and %d baseline functions, %d bytes of code\n", stats.Optimized, stats.Baseline, stats.CodeBytes)
+		return nil
+	})
+}
+
+func validate(s *settings, paths []string) (outcome error) {
+	if len(paths) == 0 {
+		return usagef("validate needs a module")
+	}
+	for _, path := range paths {
+		binary, err := s.readModule(path)
+		if err == nil {
+			err = inFile(path, wasmjit.Validate(context.Background(), binary))
+		}
+		if report(err) != 0 {
+			outcome = errReported
+		}
+	}
+	return outcome
+}
+
+func runScripts(s *settings, operands []string) error {
+	if len(operands) == 0 {
+		return usagef("wast needs a script or a folder")
+	}
+	paths, err := findScripts(operands)
+	if err != nil {
+		return err
+	}
+	return s.withEngine(func(engine *wasmjit.Engine) error {
+		var total wast.Report
+		for _, path := range paths {
+			total.Add(s.runScript(engine, path))
+		}
+		for _, features := range slices.Sorted(maps.Keys(total.SkippedBy)) {
+			fmt.Printf("%d skipped for lack of %s\n", total.SkippedBy[features], features)
+		}
+		fmt.Println(total)
+		if total.Failed > 0 {
+			return errReported
+		}
+		return nil
+	})
+}
+
+// runScript prints the failures of a script. One that cannot be run to its end
+// counts as a failure more.
+func (s *settings) runScript(engine *wasmjit.Engine, path string) (outcome wast.Report) {
+	source, err := s.readFile(path)
+	if err == nil {
+		outcome, err = wast.Run(context.Background(), engine, path, source)
+	}
+	for _, failure := range outcome.Failures {
+		fmt.Println(printable(failure.String()))
+	}
+	if err != nil {
+		fmt.Println(printable(err.Error()))
+		outcome.Failed++
+	}
+	return outcome
+}
+
+func findScripts(operands []string) (paths []string, err error) {
+	for _, operand := range operands {
+		if info, err := os.Stat(operand); err != nil || !info.IsDir() {
+			paths = append(paths, operand)
+			continue
+		}
+		entries, err := os.ReadDir(operand)
+		if err != nil {
+			return nil, err
+		}
+		before := len(paths)
+		for _, entry := range entries {
+			if !entry.IsDir() && filepath.Ext(entry.Name()) == ".wast" {
+				paths = append(paths, filepath.Join(operand, entry.Name()))
+			}
+		}
+		if len(paths) == before {
+			return nil, fmt.Errorf("%s: no .wast files in this folder", operand)
+		}
+	}
+	return paths, nil
+}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasi"
+)
+
+// settings holds the values of all flags.
+type settings struct {
+	engine   wasmjit.Config
+	system   wasi.Config
+	invoke   *string // an export's name may be empty
+	preloads []preload
+	timeout  time.Duration
+}
+
+type preload struct{ name, path string }
+
+// An option is a flag. A value in brackets may be left out.
+type option struct {
+	name, value, meaning string
+	set                  func(s *settings, value string) error
+}
+
+var options = [...]option{
+	{"tier", "=auto|baseline|opt", "The compiler: baseline starts soonest, opt runs fastest", (*settings).setTier},
+	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
+	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},
+	{"invoke", "=NAME", "Call this export with the arguments and print its results", (*settings).setInvoke},
+	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
+	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},
+	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
+	{"perf", "[=auto|ir|wasm|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
+	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
+}
+
+func findOption(name string) option {
+	return options[slices.IndexFunc(options[:], func(o option) bool { return o.name == name })]
+}
+
+func (o option) define(flags *flag.FlagSet, s *settings) {
+	set := func(value string) error { return o.set(s, value) }
+	if strings.HasPrefix(o.value, "[") {
+		flags.BoolFunc(o.name, "", set)
+	} else {
+		flags.Func(o.name, "", set)
+	}
+}
+
+func (s *settings) setTier(name string) error { return s.engine.Tier.UnmarshalText([]byte(name)) }
+
+func (s *settings) setPerf(mode string) error {
+	if mode == "true" { // what package flag passes for a flag without a value
+		mode = string(wasmjit.PerfAuto)
+	}
+	if mode == "" {
+		return errors.New(`want a mode after "="`)
+	}
+	return s.engine.Perf.UnmarshalText([]byte(mode))
+}
+
+func (s *settings) setPerfDir(dir string) error {
+	s.engine.PerfDir = dir
+	return nil
+}
+
+func (s *settings) setInvoke(name string) error {
+	s.invoke = &name
+	return nil
+}
+
+func (s *settings) setJobs(value string) (err error) {
+	if s.engine.Jobs, err = strconv.Atoi(value); err != nil || s.engine.Jobs < 1 {
+		return errors.New("want a whole number, 1 or more")
+	}
+	return nil
+}
+
+func (s *settings) setTimeout(value string) (err error) {
+	if s.timeout, err = time.ParseDuration(value); err != nil || s.timeout <= 0 {
+		return errors.New("want a positive duration with a unit, such as 500ms or 2m")
+	}
+	return nil
+}
+
+func (s *settings) addMount(value string) error {
+	value, readOnly := strings.CutSuffix(value, "::ro")
+	host, guest, named := strings.Cut(value, "::")
+	if !named {
+		guest = filepath.ToSlash(host)
+	}
+	if host == "" || guest == "" || strings.Contains(guest, "::") {
+		return errors.New("want HOST[::GUEST][::ro]")
+	}
+	// C and Rust guests take "." and "/" for the same; Go guests understand only "/".
+	if guest = path.Clean(guest); guest == "." {
+		guest = "/"
+	}
+	s.system.Mounts = append(s.system.Mounts, wasi.Mount{Host: host, Guest: guest, ReadOnly: readOnly})
+	return nil
+}
+
+func (s *settings) addVariable(variable string) error {
+	key, value, found := strings.Cut(variable, "=")
+	if key == "" {
+		return errors.New("want KEY[=VALUE]")
+	}
+	if !found {
+		value, found = os.LookupEnv(key)
+	}
+	// Guests disagree on which of two definitions counts, so only the last is passed.
+	s.system.Env = slices.DeleteFunc(s.system.Env, func(v string) bool { return strings.HasPrefix(v, key+"=") })
+	if found {
+		s.system.Env = append(s.system.Env, key+"="+value)
+	}
+	return nil
+}
+
+func (s *settings) addPreload(value string) error {
+	name, path, _ := strings.Cut(value, "=")
+	if path == "" {
+		return errors.New("want NAME=MODULE")
+	}
+	if slices.ContainsFunc(s.preloads, func(p preload) bool { return p.name == name }) {
+		return errors.New("that name is already taken")
+	}
+	s.preloads = append(s.preloads, preload{name, path})
+	return nil
+}
+
+// parseMixed takes flags from anywhere before a "--".
+func parseMixed(flags *flag.FlagSet, words []string) (operands []string, err error) {
+	var last []string
+	if i := slices.Index(words, "--"); i >= 0 {
+		words, last = words[:i], words[i+1:]
+	}
+	for {
+		if err := flags.Parse(words); err != nil {
+			return nil, err
+		}
+		if flags.NArg() == 0 {
+			return append(operands, last...), nil
+		}
+		operands, words = append(operands, flags.Arg(0)), flags.Args()[1:]
+	}
+}
+
+// parseRun returns the module and the guest's arguments. Only the profiling flags
+// may follow the module: the first other word, or "--", starts the arguments.
+func parseRun(flags *flag.FlagSet, words []string) (operands []string, err error) {
+	if err := flags.Parse(words); err != nil || flags.NArg() == 0 {
+		return nil, err
+	}
+	module, words := flags.Arg(0), flags.Args()[1:]
+	for len(words) > 0 {
+		name, _, _ := strings.Cut(words[0], "=")
+		if name != "--perf" && name != "--perf-dir" {
+			break
+		}
+		count := 1
+		if words[0] == "--perf-dir" {
+			count = min(2, len(words))
+		}
+		if err := flags.Parse(words[:count]); err != nil {
+			return nil, err
+		}
+		words = words[count:]
+	}
+	if len(words) > 0 && words[0] == "--" {
+		words = words[1:]
+	}
+	return append([]string{module}, words...), nil
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+const runDetails = `MODULE is a .wasm or .wat file. The guest gets the standard streams, and no
+files or variables but those of --dir and --env. Only --perf and --perf-dir may
+follow MODULE: any other word there, or "--", starts the guest's arguments.
+
+The exit status is the guest's own, 134 after a trap, 124 after a timeout, 2 for
+a usage error and 1 for any other error.
+
+Examples:
+  wasmjit run --dir=.::/ gofmt.wasm -l /src
+  wasmjit run --invoke=add math.wat 2 3
+  perf record -k mono -g wasmjit run program.wasm --perf
+`
+
+func help(_ *settings, operands []string) error {
+	switch len(operands) {
+	case 0:
+		printOverview(os.Stdout)
+		return nil
+	case 1:
+		c, err := findCommand(operands[0])
+		if err == nil {
+			c.printHelp(os.Stdout)
+		}
+		return err
+	}
+	return usagef("help takes one command")
+}
+
+func printOverview(w io.Writer) {
+	fmt.Fprint(w, "wasmjit compiles WebAssembly to machine code and runs it.\n\nUsage: wasmjit COMMAND ...\n\n")
+	for _, c := range commands() {
+		fmt.Fprintf(w, "  %-10s%s\n", c.name, c.summary)
+	}
+}
+
+func (c command) printHelp(w io.Writer) {
+	usage := c.name
+	if len(c.flags) > 0 {
+		usage += " [FLAG...]"
+	}
+	fmt.Fprintf(w, "Usage: wasmjit %s\n\n%s.\n", strings.TrimSpace(usage+" "+c.operands), c.summary)
+	if len(c.flags) > 0 {
+		fmt.Fprint(w, "\nFlags:\n")
+	}
+	for _, name := range c.flags {
+		o := findOption(name)
+		fmt.Fprintf(w, "  --%-27s%s\n", o.name+o.value, o.meaning)
+	}
+	if c.details != "" {
+		fmt.Fprint(w, "\n", c.details)
+	}
+}
+
+func version(_ *settings, operands []string) error {
+	if len(operands) > 0 {
+		return usagef("version takes no arguments")
+	}
+	release := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		release = info.Main.Version
+	}
+	fmt.Printf("wasmjit %s %s %s/%s\n", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if _, err := wasmjit.NewEngine(wasmjit.Config{}); err != nil {
+		fmt.Println("This machine cannot run guests:", err)
+	}
+	return nil
+}

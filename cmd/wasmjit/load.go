@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+// readFile copies a file rather than mapping it: a mapping could change between
+// validation and use.
+func (s *settings) readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var content []byte
+	switch size := info.Size(); {
+	case size > wasm.MaxModuleSize:
+		err = errTooLarge
+	case size > 0 && info.Mode().IsRegular():
+		content = make([]byte, size)
+		err = fill(content, f, cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0)))
+	default:
+		if content, err = io.ReadAll(io.LimitReader(f, wasm.MaxModuleSize+1)); len(content) > wasm.MaxModuleSize {
+			err = errTooLarge
+		}
+	}
+	if _, named := err.(*fs.PathError); !named {
+		err = inFile(path, err)
+	}
+	return content, err
+}
+
+var errTooLarge = errors.New("larger than the limit of 1 GiB")
+
+// fill reads on up to jobs threads. Most of the time goes to page faults, which
+// run in parallel: two cores read 30 MB in 14 ms, and one in 24.
+func fill(content []byte, f *os.File, jobs int) error {
+	const leastPart = 1 << 20
+	if jobs < 2 || len(content) < 2*leastPart {
+		_, err := f.ReadAt(content, 0)
+		return err
+	}
+	size := max(leastPart, len(content)/jobs+1)
+	outcomes := make(chan error)
+	for start := 0; start < len(content); start += size {
+		go func() {
+			_, err := f.ReadAt(content[start:min(start+size, len(content))], int64(start))
+			outcomes <- err
+		}()
+	}
+	var err error
+	for range slices.Chunk(content, size) {
+		err = cmp.Or(err, <-outcomes)
+	}
+	return err
+}
+
+// readModule returns a file's module in the binary format. The content, not the
+// name, tells the formats apart.
+func (s *settings) readModule(path string) ([]byte, error) {
+	content, err := s.readFile(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) == 0:
+		return nil, fmt.Errorf("%s: the file is empty", path)
+	case bytes.HasPrefix(content, []byte(wasm.Magic)):
+		return content, nil
+	case bytes.IndexByte(content[:min(len(content), 16)], 0) >= 0:
+		return nil, fmt.Errorf("%s: neither a WebAssembly binary nor UTF-8 text", path)
+	}
+	binary, err := text.Parse(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	return binary, nil
+}
+
+func (s *settings) compileFile(ctx context.Context, engine *wasmjit.Engine, path string) (*wasmjit.Module, error) {
+	binary, err := s.readModule(path)
+	if err != nil {
+		return nil, err
+	}
+	module, err := engine.Compile(ctx, binary)
+	return module, inFile(path, err)
+}
+
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// withEngine lends use an engine, whose profiling output is complete on return.
+func (s *settings) withEngine(use func(*wasmjit.Engine) error) error {
+	engine, err := wasmjit.NewEngine(s.engine)
+	if err != nil {
+		return err
+	}
+	err = use(engine)
+	if closing := engine.Close(); closing != nil {
+		return errors.Join(err, closing)
+	}
+	return err
+}

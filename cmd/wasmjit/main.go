@@ -1,0 +1,165 @@
+// Command wasmjit runs, compiles and checks WebAssembly modules.
+// "wasmjit help" lists its commands, and docs/command.md describes them.
+//
+// The process is short-lived and its whole time counts, so it frees nothing that
+// exiting frees. It does close the engine, which completes the profiling output.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasi"
+)
+
+// The exit statuses, beside the guest's own.
+const (
+	statusError   = 1
+	statusUsage   = 2
+	statusTimeout = 124 // as from timeout(1)
+	statusSignal  = 128 // plus the signal's number
+	statusTrap    = 134 // as from abort(3)
+)
+
+type command struct {
+	name, operands, summary string
+	flags                   []string // names in the options table
+	details                 string
+	parse                   func(flags *flag.FlagSet, words []string) (operands []string, err error)
+	run                     func(s *settings, operands []string) error
+}
+
+func commands() []command {
+	return []command{
+		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
+			[]string{"tier", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir"},
+			runDetails, parseRun, run},
+		{"compile", "MODULE", "Compile every function, and run nothing", []string{"tier", "jobs"}, "", parseMixed, compile},
+		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
+		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier"},
+			"A folder stands for the .wast files directly in it.\n", parseMixed, runScripts},
+		{"version", "", "Print the version, and whether this machine can run guests", nil, "", parseMixed, version},
+		{"help", "[COMMAND]", "Describe a command", nil, "", parseMixed, help},
+	}
+}
+
+func findCommand(name string) (command, error) {
+	for _, c := range commands() {
+		if c.name == name {
+			return c, nil
+		}
+	}
+	if strings.HasSuffix(name, ".wasm") || strings.HasSuffix(name, ".wat") {
+		return command{}, usagef("unknown command %q; to run that module, put \"run\" before it", name)
+	}
+	return command{}, usagef("unknown command %q", name)
+}
+
+func main() {
+	os.Exit(execute(os.Args[1:]))
+}
+
+func execute(words []string) (status int) {
+	if len(words) == 0 {
+		printOverview(os.Stderr)
+		return statusUsage
+	}
+	name := words[0]
+	switch name {
+	case "-h", "--help":
+		name = "help"
+	case "--version":
+		name = "version"
+	}
+	c, err := findCommand(name)
+	if err == nil {
+		err = c.execute(words[1:])
+	}
+	status = report(err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintf(os.Stderr, "See %q.\n", strings.TrimSpace("wasmjit help "+c.name))
+	}
+	return status
+}
+
+func (c command) execute(words []string) error {
+	var s settings
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	for _, name := range c.flags {
+		findOption(name).define(flags, &s)
+	}
+	operands, err := c.parse(flags, words)
+	switch {
+	case err == flag.ErrHelp:
+		c.printHelp(os.Stdout)
+		return nil
+	case err != nil:
+		return usageError{err}
+	}
+	return c.run(&s, operands)
+}
+
+// A usageError is a fault in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A stopError says why the command was cut short.
+type stopError struct {
+	reason string
+	status int
+}
+
+func (e *stopError) Error() string { return e.reason }
+
+// errReported is a failure whose causes have been printed.
+var errReported = errors.New("failed")
+
+// report says what went wrong, if anything, and returns the exit status.
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if err == errReported {
+		return statusError
+	}
+	if exit, ok := errors.AsType[*wasi.ExitError](err); ok {
+		if exit.Code != 0 && uint8(exit.Code) == 0 {
+			return statusError // only eight bits reach the parent, and these would mean success
+		}
+		return int(uint8(exit.Code))
+	}
+	fmt.Fprintln(os.Stderr, "wasmjit:", printable(err.Error()))
+	if trap, ok := errors.AsType[*wasmjit.Trap](err); ok {
+		fmt.Fprint(os.Stderr, trap.StackTrace())
+		return statusTrap
+	}
+	if stop, ok := errors.AsType[*stopError](err); ok {
+		return stop.status
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return statusUsage
+	}
+	return statusError
+}
+
+// printable escapes whatever in a message could steer a terminal or start a line.
+func printable(message string) string {
+	var b strings.Builder
+	for _, r := range message {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

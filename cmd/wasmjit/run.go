@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasi"
+)
+
+func run(s *settings, operands []string) error {
+	if len(operands) == 0 {
+		return usagef("run needs a module")
+	}
+	if s.engine.PerfDir != "" && s.engine.Perf == "" {
+		return usagef("--perf-dir needs --perf")
+	}
+	ctx := context.Background()
+	if s.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, s.timeout, &stopError{"timed out after " + s.timeout.String(), statusTimeout})
+		defer cancel()
+	}
+	if s.engine.Perf != "" {
+		ctx = untilSignal(ctx)
+	}
+	err := s.withEngine(func(engine *wasmjit.Engine) error { return runModule(ctx, engine, s, operands[0], operands[1:]) })
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// untilSignal makes the first interrupt end the guest instead of the process, so
+// that the profiling output is completed.
+func untilSignal(ctx context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		received := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(&stopError{"stopped by signal: " + received.String(), statusSignal + int(received)})
+	}()
+	return ctx
+}
+
+func runModule(ctx context.Context, engine *wasmjit.Engine, s *settings, path string, arguments []string) error {
+	l, err := newLinker(engine, s, path, arguments)
+	if err != nil {
+		return err
+	}
+	module, err := s.compileFile(ctx, engine, path)
+	if err != nil {
+		return err
+	}
+	// The entry point is checked before any guest code runs.
+	var enter entry
+	if s.invoke != nil {
+		enter, err = invocation(module, *s.invoke, arguments)
+	} else {
+		enter, err = wasi.Start, checkCommand(module)
+	}
+	if err != nil {
+		return inFile(path, err)
+	}
+	for _, p := range s.preloads {
+		if err := l.preload(ctx, p); err != nil {
+			return err
+		}
+	}
+	instance, err := l.instantiate(ctx, module, path)
+	if err != nil {
+		return err
+	}
+	return enter(ctx, instance)
+}
+
+// A linker instantiates modules in one store, with WASI and the preloaded modules.
+type linker struct {
+	*settings
+	engine  *wasmjit.Engine
+	store   *wasmjit.Store
+	imports wasmjit.Imports
+}
+
+func newLinker(engine *wasmjit.Engine, s *settings, path string, arguments []string) (*linker, error) {
+	config := s.system
+	config.Stdin, config.Stdout, config.Stderr = os.Stdin, os.Stdout, os.Stderr
+	config.Args = []string{filepath.Base(path)}
+	if s.invoke == nil {
+		config.Args = append(config.Args, arguments...)
+	}
+	system, err := wasi.New(config)
+	if err != nil {
+		return nil, err
+	}
+	store, err := engine.NewStore(wasmjit.Limits{})
+	return &linker{s, engine, store, wasmjit.Imports{wasi.ModuleName: system}}, err
+}
+
+func (l *linker) preload(ctx context.Context, p preload) error {
+	module, err := l.compileFile(ctx, l.engine, p.path)
+	if err != nil {
+		return err
+	}
+	instance, err := l.instantiate(ctx, module, p.path)
+	if err != nil {
+		return err
+	}
+	l.imports[p.name] = instance
+	return inFile(p.path, wasi.Initialize(ctx, instance))
+}
+
+func (l *linker) instantiate(ctx context.Context, module *wasmjit.Module, path string) (*wasmjit.Instance, error) {
+	instance, err := l.store.Instantiate(ctx, module, l.imports)
+	if link, ok := errors.AsType[*wasmjit.LinkError](err); ok && l.imports[link.Module] == nil {
+		err = fmt.Errorf("%w; provide it with --preload=%s=MODULE", err, link.Module)
+	}
+	return instance, inFile(path, err)
+}
