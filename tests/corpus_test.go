@@ -1,0 +1,91 @@
+package tests
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/wasi"
+)
+
+// corpusDigests holds the SHA-256 of the output of the programs that have no
+// native build, on which wazero 1.12 and Node 26 agree.
+var corpusDigests = map[string]string{
+	"esbuild": "8c2169a57a34177115c23f90743926ff23b3613f9bfb66101c6dee1e0c21af2a",
+	"yosys":   "e6de21b4f3c0033ab1befe37336298b3f57225b8767e5e2016a8a945018bd633",
+}
+
+// corpusExtraRuns holds further arguments for programs whose workload prints
+// nothing when all is well.
+var corpusExtraRuns = map[string][][]string{
+	"gofmt": {{"-r", "v.AddArg2(a, b) -> v.AddArgs(b, a)", "/big.go.txt"}},
+}
+
+func TestCorpus(t *testing.T) {
+	corpus := testenv.Corpus(t)
+	var workloads map[string]struct{ Args []string }
+	data, err := os.ReadFile(filepath.Join(corpus, "workloads.json"))
+	if err == nil {
+		err = json.Unmarshal(data, &workloads)
+	}
+	if err != nil || len(workloads) < 10 {
+		t.Fatalf("%d workloads: %v", len(workloads), err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(workloads)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkCorpusProgram(t, corpus, name, append([][]string{workloads[name].Args}, corpusExtraRuns[name]...))
+		})
+	}
+}
+
+func checkCorpusProgram(t *testing.T, corpus, name string, runs [][]string) {
+	want, recorded := corpusDigests[name]
+	if !recorded {
+		want = outputDigest(t, runs, func(args []string) string { return runNative(t, corpus, name, args) })
+	}
+	inBothTiers(t, filepath.Join(corpus, name+".wasm"), func(t *testing.T, p program) {
+		got := outputDigest(t, runs, func(args []string) string {
+			return p.output(t, wasi.Config{
+				Args:   append([]string{name}, args...),
+				Mounts: []wasi.Mount{{Host: corpus, Guest: "/", ReadOnly: true}},
+			})
+		})
+		if got != want {
+			t.Errorf("the output's SHA-256 is %s, want %s", got, want)
+		}
+	})
+}
+
+func outputDigest(t *testing.T, runs [][]string, run func(args []string) string) string {
+	var output string
+	for _, args := range runs {
+		output += run(args)
+	}
+	if output == "" {
+		t.Error("there is no output to compare")
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(output)))
+}
+
+// runNative runs a program's native build, with the corpus in place of "/".
+func runNative(t *testing.T, corpus, name string, args []string) string {
+	cmd := exec.Command("./" + name + ".native")
+	cmd.Dir = corpus
+	for _, arg := range args {
+		cmd.Args = append(cmd.Args, strings.TrimPrefix(arg, "/"))
+	}
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v", cmd, err)
+	}
+	return string(output)
+}
