@@ -19,9 +19,10 @@ func (s *Selector) canAbsorb(v ir.Value) bool {
 }
 
 // canDelay reports whether a load may move down to the root. It may pass other
-// loads, since they trap in the same way.
+// loads, since they trap in the same way. Its one user may be a comparison that
+// has been repeated further down, and then its value has been asked for.
 func (s *Selector) canDelay(load ir.Value) bool {
-	if !s.owns(load) {
+	if !s.owns(load) || s.demand[load] == asked {
 		return false
 	}
 	in := &s.IR.Insts[load]
