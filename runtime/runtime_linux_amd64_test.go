@@ -1,0 +1,327 @@
+package runtime
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"os"
+	goruntime "runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler"
+	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func prepare(t *testing.T, source string) *codegen.Module {
+	if err := Init(); err != nil {
+		t.Fatal(err)
+	}
+	return codegen.NewModule(must(wasm.Decode(must(text.Parse([]byte(source))))), &target.Convention)
+}
+
+func compiled(t *testing.T, source string, tier compiler.Tier) *Module {
+	m := prepare(t, source)
+	return must(Load(m, func(deliver func(*codegen.Batch) error) error {
+		_, err := compiler.Compile(t.Context(), m, compiler.Options{Tier: tier}, deliver)
+		return err
+	}))
+}
+
+const oneFunc = `(module (memory 1) (func (export "f") (param i64) (result i64) unreachable))`
+
+// assembled returns oneFunc with the given machine code in place of its own.
+func assembled(t *testing.T, code []byte, sites ...codegen.Site) *Module {
+	return must(Load(prepare(t, oneFunc), func(deliver func(*codegen.Batch) error) error {
+		f := codegen.Func{Size: uint32(len(code)), Kind: codegen.BaselineFunc, Sites: sites}
+		return deliver(&codegen.Batch{Code: code, Funcs: []codegen.Func{f}})
+	}))
+}
+
+// exportedF instantiates m, which it releases, and returns its export "f".
+func exportedF(t *testing.T, m *Module) *Func {
+	defer m.Release()
+	s := must(NewStore(Limits{Memory: 1 << 30, Heap: 1 << 30, Stack: 1 << 20}))
+	t.Cleanup(func() { s.Close() })
+	return must(s.Instantiate(t.Context(), m, nil)).Export("f").(*Func)
+}
+
+func TestRecordsMatchTheABI(t *testing.T) {
+	var f funcRecord
+	var m memoryRecord
+	var table tableRecord
+	got := []uintptr{
+		unsafe.Offsetof(f.code), unsafe.Offsetof(f.context), unsafe.Offsetof(f.typeID), unsafe.Offsetof(f.index), unsafe.Sizeof(f),
+		unsafe.Offsetof(m.base), unsafe.Offsetof(m.size),
+		unsafe.Offsetof(table.elems), unsafe.Offsetof(table.length), unsafe.Sizeof(table),
+	}
+	want := []uintptr{
+		abi.FuncCode, abi.FuncContext, abi.FuncTypeID, abi.FuncOwner, abi.FuncRecordSize,
+		abi.MemoryBase, abi.MemorySize,
+		abi.TableElems, abi.TableLen, abi.TableRecordSize,
+	}
+	if !slices.Equal(got, want) || unsafe.Sizeof(stackHeader{}) > headerSize {
+		t.Errorf("offsets are %v, want %v; the header has %d bytes", got, want, unsafe.Sizeof(stackHeader{}))
+	}
+}
+
+func TestGoroutineLayout(t *testing.T) {
+	g, frame := currentGoroutine(), addressOf(framePointer())
+	if size := g.stackHigh - g.stackLow; frame-g.stackLow >= size || size&(size-1) != 0 {
+		t.Errorf("frame %#x is not in a stack %+v", frame, *g)
+	}
+}
+
+// watched is a context that runs a function whenever it is checked.
+type watched struct {
+	context.Context
+	check func() error
+}
+
+func (w watched) Err() error { return w.check() }
+
+// storm preempts, over and over, the thread that last called the function it returns.
+func storm(t *testing.T) (aimHere func()) {
+	var thread atomic.Int64
+	var over atomic.Bool
+	done := make(chan struct{})
+	procs := goruntime.GOMAXPROCS(max(2, goruntime.GOMAXPROCS(0)))
+	go func() {
+		defer close(done)
+		for !over.Load() {
+			if id := thread.Load(); id != 0 {
+				unix.Tgkill(os.Getpid(), int(id), unix.SIGURG)
+			}
+			unix.Nanosleep(&unix.Timespec{Nsec: 1}, nil)
+		}
+	}()
+	t.Cleanup(func() {
+		over.Store(true)
+		<-done
+		goruntime.GOMAXPROCS(procs)
+	})
+	return func() { thread.Store(int64(unix.Gettid())) }
+}
+
+// countingCode adds one to each general register, through the carry flag, and to
+// each 64-bit lane, as often as RAX says. It returns their sum and their number.
+func countingCode() (code []byte, counters uint64) {
+	var zero, loop, sum []byte
+	for _, r := range []byte{1, 2, 3, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} {
+		zero = append(zero, 0x48|r>>3*5, 0x31, 0xc0|r&7*9)      // xor r, r
+		loop = append(loop, 0xf9, 0x48|r>>3, 0x83, 0xd0|r&7, 0) // stc; adc r, 0
+		sum = append(sum, 0x48|r>>3<<2, 0x01, 0xc0|r&7<<3)      // add rax, r
+		counters++
+	}
+	for v := range byte(15) {
+		loop = append(loop, 0xc4, 0xc1^v>>3<<7, ^v&15<<3|5, 0xfb, 0xc7|v&7<<3) // vpsubq v, v, ymm15
+		if v > 0 {
+			sum = append(sum, 0xc5, 0x85|^v&15<<3, 0xd4, 0xc0) // vpaddq ymm0, v, ymm0
+		}
+		counters += 4
+	}
+	loop = append(loop, 0x48, 0xff, 0xc8, 0x0f, 0x85) // dec rax; jnz
+	loop = binary.LittleEndian.AppendUint32(loop, uint32(-len(loop)-4))
+	const (
+		start = "\x55\x48\x89\xe5\xc5\xfc\x77\xc4\x41\x05\x76\xff" // prologue; vzeroall; ymm15 = -1
+		spill = "\x48\x83\xec\x20\xc5\xfe\x7f\x04\x24"             // push ymm0
+		add   = "\x59\x48\x01\xc8"                                 // pop rcx; add rax, rcx
+	)
+	return slices.Concat([]byte(start), zero, loop, sum, []byte(spill+strings.Repeat(add, 4)+"\x5d\xc3")), counters
+}
+
+// changeThread continues the calling goroutine on another thread, if it can:
+// a goroutine that exits while locked to its thread takes the thread with it.
+func changeThread() {
+	done := make(chan struct{})
+	go func() {
+		goruntime.LockOSThread()
+		close(done)
+	}()
+	<-done
+}
+
+func TestRegistersSurvivePreemption(t *testing.T) {
+	code, counters := countingCode()
+	call := exportedF(t, assembled(t, code)).Direct()
+	// Another guest, run at each preemption, overwrites every register.
+	clobber := exportedF(t, assembled(t, code)).Direct()
+	aimHere := storm(t)
+	checks, calls, threads := 0, 0, map[int]bool{}
+	ctx := watched{t.Context(), func() error {
+		checks++
+		must(clobber.Call(t.Context(), &Args{3}))
+		if checks%16 == 0 {
+			changeThread()
+		}
+		threads[unix.Gettid()] = true
+		aimHere()
+		return nil
+	}}
+	for ; checks-calls < 2000 || len(threads) < 10; calls++ {
+		const turns = 1_000_000
+		if sum := must(call.Call(ctx, &Args{turns})); sum != turns*counters {
+			t.Fatalf("after %d preemptions the sum is %d, want %d", checks-calls, sum, turns*counters)
+		}
+	}
+}
+
+func TestFramesFromAnyInstruction(t *testing.T) {
+	const source = `(module (memory 1)
+	  (func (export "f") (loop (call 1 (i32.const 1)) (br 0)))
+	  (func (param i32) (call 2 (local.get 0) (i64.const 1) (i64.const 2) (i64.const 3) (i64.const 4)
+	    (i64.const 5) (i64.const 6) (i64.const 7) (i64.const 8) (i64.const 9)))
+	  (func (param i32 i64 i64 i64 i64 i64 i64 i64 i64 i64) (call_indirect (param i32) (local.get 0) (i32.const 0)))
+	  (func (param i32) (memory.fill (local.get 0) (local.get 0) (local.get 0)))
+	  (table funcref (elem 3)))`
+	for _, tier := range []compiler.Tier{compiler.Baseline, compiler.Optimized} {
+		f := exportedF(t, compiled(t, source, tier))
+		aimHere, walks, states := storm(t), 0, map[abi.FrameState]int{}
+		enough := errors.New("enough")
+		ctx := watched{t.Context(), func() error {
+			aimHere()
+			if f.store.active.depth == 0 {
+				return nil
+			}
+			exit := at[frameRecord](f.store.active.sp)
+			stack := slices.Collect(frames(position{pc: exit.returnPC, fp: exit.caller}))
+			interrupted := stack[2] // after the host exit and the preemption stub
+			states[target.FrameState(interrupted.Bytes(), interrupted.offset)]++
+			slices.Reverse(stack)
+			if stack[0].Kind != codegen.DirectEntry {
+				t.Fatalf("the outermost frame is of kind %d", stack[0].Kind)
+			}
+			for i, frame := range stack[1 : len(stack)-2] {
+				if i < 4 && (frame.Batch.Module == nil || frame.Index != uint32(i)) || i >= 4 && frame.StubName() != "memory.fill" {
+					t.Fatalf("frame %d is %q %d, at offset %d of the innermost", i, frame.StubName(), frame.Index, interrupted.offset)
+				}
+			}
+			if walks++; walks >= 3000 && len(states) == 3 || walks == 50_000 {
+				return enough
+			}
+			return nil
+		}}
+		if _, err := f.Direct().Call(ctx, &Args{}); err != enough || states[abi.FrameAbsent] == 0 {
+			t.Errorf("the call ended with %v after seeing the states %v", err, states)
+		}
+	}
+}
+
+func TestUnplannedFaultsAreNotTraps(t *testing.T) {
+	const loadWild, loadHeap, ud2 = "\x48\x8b\x00\xc3", "\x49\x8b\x04\x07\xc3", "\x0f\x0b"
+	bounds := []codegen.Site{codegen.NewSite(0, 0, abi.TrapMemoryBounds)}
+	for name, c := range map[string]struct {
+		code  string
+		sites []codegen.Site
+		want  string
+	}{
+		"planned":             {loadHeap, bounds, "out of bounds memory access"},
+		"no site":             {loadHeap, nil, "internal error: signal 11"},
+		"outside every guard": {loadWild, bounds, "internal error: signal 11"},
+		"unlisted ud2":        {ud2, nil, "internal error: signal 4"},
+	} {
+		_, err := exportedF(t, assembled(t, []byte(c.code), c.sites...)).Direct().Call(t.Context(), &Args{wasm.PageSize})
+		if err == nil || !strings.HasPrefix(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", name, err, c.want)
+		}
+	}
+}
+
+func TestArenaReturnsToOnePiece(t *testing.T) {
+	prepare(t, oneFunc)
+	whole := must(arena.take(64<<20, 64<<20, pageSize))
+	defer arena.give(whole, false)
+	a := codeArena{free: []extent{whole}}
+	random := rand.New(rand.NewPCG(1, 2))
+	var taken []extent
+	for range 2000 {
+		if i := random.IntN(100); i < len(taken) {
+			a.give(taken[i], true)
+			taken = slices.Delete(taken, i, i+1)
+			continue
+		}
+		size, align := uintptr(1+random.IntN(40))*pageSize, uintptr(pageSize)<<random.IntN(5)
+		e := must(a.take(size, size, align))
+		if e.size() != size || e.start%align != 0 || *at[byte](e.start) != 0 ||
+			slices.ContainsFunc(taken, func(o extent) bool { return e.start < o.end && o.start < e.end }) {
+			t.Fatalf("got %x for size %x and alignment %x, beside %x", e, size, align, taken)
+		}
+		*at[byte](e.start), taken = 1, append(taken, e)
+	}
+	for _, e := range taken {
+		a.give(e, true)
+	}
+	if !slices.Equal(a.free, []extent{whole}) {
+		t.Errorf("the free list is %x", a.free)
+	}
+	if _, err := a.take(whole.size()+pageSize, whole.size()+pageSize, pageSize); !errors.Is(err, ErrLimit) {
+		t.Errorf("taking too much gave %v", err)
+	}
+}
+
+func TestLifeOfCode(t *testing.T) {
+	load := func() uintptr {
+		m := compiled(t, oneFunc, compiler.Baseline)
+		entry := m.entry(0)
+		if code, ok := Lookup(entry + 1); !ok || code.Addr() != entry || code.Batch.Module != m {
+			t.Fatalf("Lookup gave %+v, %v", code, ok)
+		}
+		m.Release()
+		if _, ok := Lookup(entry); ok || m.Retain() {
+			t.Fatal("the code outlived its last user")
+		}
+		return entry
+	}
+	first := load()
+	free := slices.Clone(arena.free)
+	failure := errors.New("failure")
+	_, err := Load(prepare(t, oneFunc), func(deliver func(*codegen.Batch) error) error {
+		for range 100 { // far beyond the estimate
+			must(0, deliver(&codegen.Batch{Code: make([]byte, 100<<10), Funcs: make([]codegen.Func, 1)}))
+		}
+		return failure
+	})
+	if err != failure || !slices.Equal(arena.free, free) {
+		t.Errorf("a failed load gave %v and left %x free, not %x", err, arena.free, free)
+	}
+	stop := StartProfiling()
+	if load() != first || load() == first {
+		t.Error("an address was reused under a profiler")
+	}
+	stop()
+	if load() != first {
+		t.Error("an address was not reused")
+	}
+}
+
+func TestNothingIsWritableAndExecutable(t *testing.T) {
+	m := prepare(t, oneFunc)
+	check := func() {
+		if maps := string(must(os.ReadFile("/proc/self/maps"))); strings.Contains(maps, " rwx") {
+			t.Error(maps)
+		}
+	}
+	defer must(Load(m, func(deliver func(*codegen.Batch) error) error {
+		defer check()
+		_, err := compiler.Compile(t.Context(), m, compiler.Options{}, deliver)
+		return err
+	})).Release()
+	check()
+}
