@@ -12,7 +12,7 @@
 
   (global $columns i32 (i32.const 72))
   (global $rows i32 (i32.const 23))
-  (global $limit i32 (i32.const 400_000))
+  (global $limit i32 (i32.const 700_000))
 
   ;; Counts the steps of z = z*z + c until |z| exceeds 2, up to $limit.
   (func $escape_time (param $cx f64) (param $cy f64) (result i32)

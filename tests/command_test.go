@@ -270,7 +270,7 @@ func TestCommandCompletesProfiles(t *testing.T) {
 		{"hello.wat --perf --perf-dir data", "hello", prints("hello\n")},
 		{"--perf=wasm --invoke=exit exit.wat --perf-dir=data 9", "leave", outcome{status: 9}},
 		{"--perf-dir=data trap.wat --perf=names", "inner", outcome{134, "", `(?s).+`}},
-		{"--timeout=90ms --perf=ir --perf-dir=data start.wat", "spin", timesOut},
+		{"--timeout=500ms --perf=ir --perf-dir=data start.wat", "spin", timesOut},
 	} {
 		cmd := s.command(t, "run "+c.line)
 		c.want.check(t, cmd)

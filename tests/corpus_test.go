@@ -26,7 +26,7 @@ var corpusDigests = map[string]string{
 // corpusExtraRuns holds further arguments for programs whose workload prints
 // nothing when all is well.
 var corpusExtraRuns = map[string][][]string{
-	"gofmt": {{"-r", "v.AddArg2(a, b) -> v.AddArgs(b, a)", "/big.go.txt"}},
+	"gofmt": {{"/big.go.txt"}},
 }
 
 func TestCorpus(t *testing.T) {

@@ -28,8 +28,10 @@ const (
 // not keep the host from closing it.
 type hostFile struct {
 	*os.File
-	raw   syscall.RawConn
-	waits bool // a pipe, socket or device
+	raw      syscall.RawConn
+	waits    bool // a pipe, socket or device
+	fillsUp  bool // a pipe, socket or terminal
+	terminal bool
 
 	// number is only ever polled, which is harmless if the file has been closed.
 	number int32
@@ -50,7 +52,15 @@ func newHostFile(file *os.File, kind filetype) *hostFile {
 	raw, _ := file.SyscallConn() // fails only for a nil file
 	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular}
 	f.bound = f.moveNow
-	_ = raw.Control(func(fd uintptr) { f.number = int32(fd) })
+	_ = f.control(func(fd int) error {
+		if kind == typeCharacterDevice {
+			_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
+			f.terminal = err == nil
+		}
+		f.number = int32(fd)
+		return nil
+	})
+	f.fillsUp = f.terminal || f.waits && kind != typeCharacterDevice
 	return f
 }
 
@@ -76,12 +86,7 @@ func (f *hostFile) control(op func(fd int) error) (err error) {
 	return err
 }
 
-func (f *hostFile) isTerminal() bool {
-	return f.waits && f.control(func(fd int) error {
-		_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
-		return err
-	}) == nil
-}
+func (f *hostFile) isTerminal() bool { return f.terminal }
 
 func (f *hostFile) setAppend(on bool) error {
 	return f.control(func(fd int) error {
@@ -124,13 +129,14 @@ func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte
 		return f.move(dir, buffers, atCursor)
 	}
 	// A named pipe reads as ended until its writer arrives, so reads always ask.
-	careful := dir == reading || !mayBlock || ctx.Done() != nil
+	careful := dir == reading || f.fillsUp && (!mayBlock || ctx.Done() != nil)
 	for total := 0; ; {
 		n, e := 0, errAgain
 		if !careful {
 			n, e = f.move(dir, buffers, atCursor)
 		} else if f.poll(dir) != notReady {
 			n, e = f.move(dir, f.safePart(dir, buffers), atCursor)
+			f.piece[0] = nil
 		}
 		total += n
 		buffers = advance(buffers, n)

@@ -22,10 +22,11 @@ func (storage *vectorList) move(fd uintptr, dir direction, buffers [][]byte, off
 		list = append(list, unix.Iovec{Base: &buffer[0]})
 		list[len(list)-1].SetLen(len(buffer))
 	}
-	*storage = list
 	number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[dir]
 	n, _, err := unix.Syscall6(number, fd, uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
 		uintptr(offset), uintptr(offset>>32), 0)
+	clear(list)
+	*storage = list
 	if err != 0 {
 		return 0, err
 	}

@@ -187,6 +187,7 @@ func (s *System) serve(caller *wasmjit.Caller, run func(*call) errno, slots []ui
 	}
 	answer := func(memory []byte) error {
 		s.current = call{System: s, ctx: caller.Context(), memory: memory, args: slots}
+		defer s.forget()
 		result := run(&s.current)
 		if result == errCanceled {
 			return s.current.ctx.Err()
@@ -198,6 +199,12 @@ func (s *System) serve(caller *wasmjit.Caller, run func(*call) errno, slots []ui
 		return memory.View(answer)
 	}
 	return answer(nil)
+}
+
+// forget drops every reference to the memory, which was only lent.
+func (s *System) forget() {
+	clear(s.buffers)
+	s.current, s.buffers = call{}, s.buffers[:0]
 }
 
 // Start runs a command: it calls the export _start. It returns nil if the guest

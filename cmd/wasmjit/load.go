@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/wasmjit/wasmjit"
@@ -34,6 +35,7 @@ func (s *settings) readFile(path string) ([]byte, error) {
 	case size > wasm.MaxModuleSize:
 		err = errTooLarge
 	case size > 0 && info.Mode().IsRegular():
+		relaxCollector(size)
 		content = make([]byte, size)
 		err = fill(content, f, cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0)))
 	default:
@@ -48,6 +50,15 @@ func (s *settings) readFile(path string) ([]byte, error) {
 }
 
 var errTooLarge = errors.New("larger than the limit of 1 GiB")
+
+// relaxCollector spares the start of a large module some collections, which find
+// little garbage: about 4% of the processor time for one of 4 MB. For a small
+// module none would run, and changing the setting stops the world.
+func relaxCollector(moduleSize int64) {
+	if moduleSize >= 1<<20 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+}
 
 // fill reads on up to jobs threads. Most of the time goes to page faults, which
 // run in parallel: two cores read 30 MB in 14 ms, and one in 24.
