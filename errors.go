@@ -126,6 +126,13 @@ func printable(name string) string {
 
 // publicError replaces the runtime's errors by this package's.
 func publicError(err error) error {
+	if err == nil {
+		return nil // inlined, for the sake of typed calls
+	}
+	return convertError(err)
+}
+
+func convertError(err error) error {
 	switch e := err.(type) {
 	case *rt.Trap:
 		trap := &Trap{Kind: TrapKind(e.Kind), Truncated: e.Truncated, Stack: make([]Frame, len(e.Stack))}

@@ -54,14 +54,6 @@ func direct(f *Func, t FuncType) (*rt.Direct, error) {
 	return f.impl().Direct(), nil
 }
 
-// result converts the outcome of a direct call.
-func result[R Result](bits uint64, err error) (R, error) {
-	if err != nil {
-		return rt.FromBits[R](0), publicError(err)
-	}
-	return rt.FromBits[R](bits), nil
-}
-
 // Typed0 returns f as a Go function, whose calls pass registers and allocate
 // nothing. If the types do not match f's, the error is [ErrType].
 func Typed0[R Result](f *Func) (func(context.Context) (R, error), error) {
@@ -70,7 +62,8 @@ func Typed0[R Result](f *Func) (func(context.Context) (R, error), error) {
 		return nil, err
 	}
 	return func(ctx context.Context) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{}))
+		bits, err := call.Call(ctx, &rt.Args{})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -81,7 +74,8 @@ func Typed1[A Number, R Result](f *Func) (func(context.Context, A) (R, error), e
 		return nil, err
 	}
 	return func(ctx context.Context, a A) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -92,7 +86,8 @@ func Typed2[A, B Number, R Result](f *Func) (func(context.Context, A, B) (R, err
 		return nil, err
 	}
 	return func(ctx context.Context, a A, b B) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -103,7 +98,8 @@ func Typed3[A, B, C Number, R Result](f *Func) (func(context.Context, A, B, C) (
 		return nil, err
 	}
 	return func(ctx context.Context, a A, b B, c C) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -114,7 +110,8 @@ func Typed4[A, B, C, D Number, R Result](f *Func) (func(context.Context, A, B, C
 		return nil, err
 	}
 	return func(ctx context.Context, a A, b B, c C, d D) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -125,7 +122,8 @@ func Typed5[A, B, C, D, E Number, R Result](f *Func) (func(context.Context, A, B
 		return nil, err
 	}
 	return func(ctx context.Context, a A, b B, c C, d D, e E) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 
@@ -136,7 +134,8 @@ func Typed6[A, B, C, D, E, F Number, R Result](f *Func) (func(context.Context, A
 		return nil, err
 	}
 	return func(ctx context.Context, a A, b B, c C, d D, e E, f F) (R, error) {
-		return result[R](call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e), rt.Bits(f)}))
+		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e), rt.Bits(f)})
+		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
 

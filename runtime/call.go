@@ -1,7 +1,9 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -16,19 +18,15 @@ const (
 	entryBytes = (maxCopiedRecords+1)*recordSize + abi.EntryFrame + abi.ImageStack
 )
 
-// Caller is a call from Go into a guest, as its host functions see it. A store
-// keeps one for each depth that it has reached.
+// Caller is a store's innermost call from Go, as host functions see it.
 type Caller struct {
-	store        *Store
-	outer, inner *Caller
-	depth        int
-
-	ctx       context.Context
-	top, link uintptr // for enter
-	// sp is the guest's while it calls Go. An inner call goes on below it.
+	store *Store
+	ctx   context.Context
+	// sp is the guest's while it calls Go, and 0 while no guest runs.
 	sp       uintptr
 	instance *Instance // that imported the host function now running
 	slots    []uint64
+	depth    int
 	err      error // why dispatch stopped the guest
 }
 
@@ -54,50 +52,40 @@ func (c *Caller) Memory() *Memory {
 	return c.instance.memory
 }
 
-// begin starts a call that has a stack area of the given size. If it succeeds,
-// end must follow.
-func (s *Store) begin(ctx context.Context, stackBytes uintptr) (*Caller, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
+// nest runs call, which enters a guest, and then restores the store's Caller.
+func (s *Store) nest(call func() error) error {
+	c := &s.caller
+	if c.depth == maxDepth {
+		return &Trap{Kind: abi.TrapStackOverflow}
 	}
-	outer := s.active
-	c := outer.inner
-	if c == nil {
-		var err error
-		if c, err = s.deepen(); err != nil {
-			return nil, err
+	outer := *c
+	if outer.depth == len(s.nestedSlots) {
+		s.nestedSlots = append(s.nestedSlots, nil)
+	}
+	c.depth, c.slots = outer.depth+1, s.nestedSlots[outer.depth]
+	defer func() { s.nestedSlots[outer.depth], *c = c.slots, outer }()
+	return call()
+}
+
+// place returns enter's top and link for a call with a stack area of the given
+// size. A call from a host function goes on below the guest that called that.
+func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
+	if s.stack == nil {
+		if s.stack, err = takeStack(alignUp(uintptr(s.limits.Stack), pageSize)); err != nil {
+			return 0, 0, err
 		}
+		s.stackTop = s.stack.top()
 	}
-	c.top, c.link = outer.sp&^(abi.FrameAlign-1), 0
-	if c.top < s.stack.header.limit+entryBytes+stackBytes {
-		return nil, &Trap{Kind: abi.TrapStackOverflow}
+	top = cmp.Or(s.caller.sp&^(abi.FrameAlign-1), s.stackTop)
+	if top < s.stack.header.limit+entryBytes+stackBytes {
+		return 0, 0, &Trap{Kind: abi.TrapStackOverflow}
 	}
 	if profilers.Load() > 0 {
-		c.top = copyChain(framePointer(), c.top)
-		c.link = c.top
+		top = copyChain(framePointer(), top)
+		link = top
 	}
-	c.ctx, s.active = ctx, c
-	return c, nil
+	return top, link, nil
 }
-
-// deepen adds a Caller below the active one.
-func (s *Store) deepen() (*Caller, error) {
-	outer := s.active
-	if outer.depth == maxDepth {
-		return nil, &Trap{Kind: abi.TrapStackOverflow}
-	}
-	if s.stack == nil {
-		stack, err := takeStack(alignUp(uintptr(s.limits.Stack), pageSize))
-		if err != nil {
-			return nil, err
-		}
-		s.stack, outer.sp = stack, stack.top()
-	}
-	outer.inner = &Caller{store: s, outer: outer, depth: outer.depth + 1}
-	return outer.inner, nil
-}
-
-func (c *Caller) end() { c.ctx, c.store.active = nil, c.outer }
 
 // failure returns why the guest was stopped.
 func (c *Caller) failure() error {
@@ -112,20 +100,25 @@ func (c *Caller) failure() error {
 // Call calls f through the interpreter entry. It reads the arguments from slots
 // and leaves the results there; f.Slots says how many it needs.
 func (f *Func) Call(ctx context.Context, slots []uint64) error {
-	p := f.imagePlan()
-	c, err := f.store.begin(ctx, p.stackBytes)
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer c.end()
-	image := c.top - recordSize - abi.EntryFrame - p.stackBytes - abi.ImageStack
-	p.params.write(image, slots)
-	args := Args{uint64(image)}
-	if _, _, stopped := enter(c, stubs[abi.StubInterpreterEntry], addressOf(f.record), c.top, c.link, &args, &args); stopped {
-		return c.failure()
-	}
-	p.results.read(image, slots)
-	return nil
+	s, p := f.store, f.imagePlan()
+	return s.nest(func() error {
+		top, link, err := s.place(p.stackBytes)
+		if err != nil {
+			return err
+		}
+		image := top - recordSize - abi.EntryFrame - p.stackBytes - abi.ImageStack
+		p.params.write(image, slots)
+		c, args := &s.caller, &Args{uint64(image)}
+		c.ctx = ctx
+		if _, _, stopped := enter(c, stubs[abi.StubInterpreterEntry], addressOf(f.record), top, link, args, args); stopped {
+			return c.failure()
+		}
+		p.results.read(image, slots)
+		return nil
+	})
 }
 
 // Args holds the bits of a direct call's arguments, zero-extended.
@@ -157,27 +150,50 @@ func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 // Call calls the function through the direct entry, and returns its result
 // register. It needs no Store.Use.
 func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
+	return d.call(ctx, args, false)
+}
+
+func (d *Direct) callNested(ctx context.Context, args *Args) (result uint64, err error) {
+	err = d.store.Use(func() error {
+		return d.store.nest(func() error {
+			result, err = d.call(ctx, args, true)
+			return err
+		})
+	})
+	return result, err
+}
+
+// call is written so that a store's outermost call meets no other function of ours.
+func (d *Direct) call(ctx context.Context, args *Args, nested bool) (uint64, error) {
 	s := d.store
-	outermost, err := s.acquire()
+	c := &s.caller
+	if !nested {
+		if !atomic.CompareAndSwapUintptr(&s.user, unused, addressOf(currentGoroutine())) {
+			return d.callNested(ctx, args)
+		}
+		defer func() {
+			c.ctx, c.sp = nil, 0
+			s.release()
+		}()
+		if s.externs.due {
+			s.collectExterns()
+		}
+	}
+	err := ctx.Err()
+	top, link := s.stackTop, uintptr(0)
+	if err == nil && (nested || top == 0 || profilers.Load() > 0) {
+		top, link, err = s.place(0)
+	}
 	if err != nil {
 		return 0, err
 	}
-	var c *Caller
-	defer func() {
-		if c != nil {
-			c.end()
-		}
-		s.release(outermost)
-	}()
-	if c, err = s.begin(ctx, 0); err != nil {
-		return 0, err
-	}
+	c.ctx = ctx
 	vectors := args
 	if d.mixed != nil {
 		vectors = new(Args)
 		d.separate(args, vectors)
 	}
-	result, floatResult, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), c.top, c.link, args, vectors)
+	result, floatResult, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, args, vectors)
 	if stopped {
 		return 0, c.failure()
 	}
@@ -215,17 +231,25 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	if callee >= uintptr(abi.NumStubs) {
 		h := at[hostRecord](callee)
 		p := &h.fn.plan
-		if len(c.slots) < p.slots {
-			c.slots = make([]uint64, 2*p.slots)
+		if len(c.slots) <= p.slots {
+			c.slots = make([]uint64, p.slots+generalRegs)
 		}
-		slots := c.slots[:p.slots:p.slots]
-		p.params.read(image, slots)
-		c.instance = h.instance
-		if err = h.fn.call(c, slots); err == nil {
-			p.results.write(image, slots)
-			if p.paramBytes != 0 {
-				popParams(at[frameRecord](guestFrame), p.paramBytes)
+		slots, regs := c.slots[:p.slots:p.slots], at[[generalRegs]uint64](image+abi.ImageGeneral)
+		if p.simple {
+			for i := range slots {
+				slots[i] = regs[i%generalRegs] & p.paramMasks[i%generalRegs]
 			}
+		} else {
+			p.params.read(image, slots)
+		}
+		c.instance = h.instance
+		switch err = h.fn.call(c, slots); {
+		case err != nil:
+		case p.simple:
+			regs[0] = c.slots[0] & p.resultMask
+		default:
+			p.results.write(image, slots)
+			popParams(at[frameRecord](guestFrame), p.paramBytes)
 		}
 	} else if callee != uintptr(abi.StubPreempt) {
 		err = c.builtin(abi.Builtin(callee), image)

@@ -18,7 +18,15 @@ type imagePlan struct {
 	slots                  int // enough for either
 	paramBytes, stackBytes uintptr
 	usesVectors            bool
+
+	// simple means general registers alone, and at most one result, as nearly all
+	// host functions have. The masks then say everything, and spare a quarter of a call.
+	simple     bool
+	resultMask uint64
+	paramMasks [generalRegs]uint64
 }
+
+const generalRegs = (abi.ImageVector - abi.ImageGeneral) / 8
 
 type slotPlaces []slotPlace
 
@@ -37,6 +45,14 @@ func newImagePlan(t *wasm.FuncType) imagePlan {
 		usesVectors: slices.ContainsFunc(t.Params, isFloat) || slices.ContainsFunc(t.Results, isFloat),
 	}
 	p.slots = max(len(p.params), len(p.results))
+	if p.simple = !p.usesVectors && p.stackBytes == 0 && len(p.results) <= 1; p.simple {
+		for i, param := range p.params {
+			p.paramMasks[i] = param.mask
+		}
+		for _, result := range p.results {
+			p.resultMask = result.mask
+		}
+	}
 	return p
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	goruntime "runtime"
 	"slices"
 	"strings"
@@ -56,11 +57,11 @@ func assembled(t *testing.T, code []byte, sites ...codegen.Site) *Module {
 }
 
 // exportedF instantiates m, which it releases, and returns its export "f".
-func exportedF(t *testing.T, m *Module) *Func {
+func exportedF(t *testing.T, m *Module, imports ...Extern) *Func {
 	defer m.Release()
 	s := must(NewStore(Limits{Memory: 1 << 30, Heap: 1 << 30, Stack: 1 << 20}))
 	t.Cleanup(func() { s.Close() })
-	return must(s.Instantiate(t.Context(), m, nil)).Export("f").(*Func)
+	return must(s.Instantiate(t.Context(), m, imports)).Export("f").(*Func)
 }
 
 func TestRecordsMatchTheABI(t *testing.T) {
@@ -197,10 +198,10 @@ func TestFramesFromAnyInstruction(t *testing.T) {
 		enough := errors.New("enough")
 		ctx := watched{t.Context(), func() error {
 			aimHere()
-			if f.store.active.depth == 0 {
+			if f.store.caller.sp == 0 {
 				return nil
 			}
-			exit := at[frameRecord](f.store.active.sp)
+			exit := at[frameRecord](f.store.caller.sp)
 			stack := slices.Collect(frames(position{pc: exit.returnPC, fp: exit.caller}))
 			interrupted := stack[2] // after the host exit and the preemption stub
 			states[target.FrameState(interrupted.Bytes(), interrupted.offset)]++
@@ -324,4 +325,81 @@ func TestNothingIsWritableAndExecutable(t *testing.T) {
 		return err
 	})).Release()
 	check()
+}
+
+const callsHost = `(module (import "host" "f" (func))
+  (func $down (export "f") (param i32)
+    (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))) (else (call 0)))))`
+
+func hostFunc(fn func() error) *HostFunc {
+	return NewHostFunc(new(wasm.FuncType), func(*Caller, []uint64) error { return fn() })
+}
+
+// Whichever instruction on the way to Go meets the guard, the fault is in generated code.
+func TestOverflowAtEveryStepOfAHostCall(t *testing.T) {
+	f := exportedF(t, compiled(t, callsHost, compiler.Baseline), hostFunc(func() error { return nil }))
+	call, s := f.Direct(), f.store
+	must(call.Call(t.Context(), &Args{}))
+	overflows := 0
+	for room := uintptr(16 << 10); room >= abi.EntryFrame; room -= abi.FrameAlign {
+		s.stackTop = s.stack.header.limit + room
+		if _, err := call.Call(t.Context(), &Args{10}); err != nil {
+			if overflows++; err.(*Trap).Kind != abi.TrapStackOverflow {
+				t.Fatal(err)
+			}
+		}
+	}
+	if overflows < 20 || overflows > 200 {
+		t.Errorf("%d calls overflowed", overflows)
+	}
+}
+
+// chain follows frame pointers, as perf and Go's tracer do, and returns a letter
+// for each return address: g for Go, w for wasm and s for a stub. It also counts
+// the links that lead into the goroutine's stack from outside.
+func chain() (kinds string, inward int) {
+	var records [256]frameRecord
+	g, n := currentGoroutine(), 0
+	for fp := addressOf(framePointer()); fp != 0 && n < len(records); n++ { // no call can move the stack
+		records[n] = *at[frameRecord](fp)
+		if size := g.stackHigh - g.stackLow; fp-g.stackLow >= size && records[n].caller-g.stackLow < size {
+			inward++
+		}
+		fp = records[n].caller
+	}
+	for _, r := range records[:n] {
+		switch code, ok := Lookup(r.returnPC); {
+		case !ok:
+			kinds += "g"
+		case code.Batch.Module != nil:
+			kinds += "w"
+		default:
+			kinds += "s"
+		}
+	}
+	if goruntime.FuncForPC(records[n-1].returnPC).Name() != "runtime.goexit" {
+		kinds += "?"
+	}
+	return kinds, inward
+}
+
+func TestChainFromHostFunctions(t *testing.T) {
+	var call *Direct
+	var want string
+	nested := false
+	call = exportedF(t, compiled(t, callsHost, compiler.Baseline), hostFunc(func() error {
+		if nested = !nested; nested {
+			_, err := call.Call(t.Context(), &Args{1})
+			return err
+		}
+		if kinds, inward := chain(); !regexp.MustCompile(want).MatchString(kinds) || inward != 0 {
+			t.Errorf("the chain is %s with %d links inward, want %s with none", kinds, inward, want)
+		}
+		return nil
+	})).Direct()
+	want = "^g+$"
+	must(call.Call(t.Context(), &Args{2}))
+	defer StartProfiling()()
+	want = "^g+swwsg+swwwsg+$"
+	must(call.Call(t.Context(), &Args{2}))
 }

@@ -16,12 +16,13 @@ type Limits struct{ Memory, Heap, Stack uint64 }
 // Store owns instances that can reach each other, and all that they refer to.
 type Store struct {
 	// user is the address of the goroutine that holds the store, or unused or closed.
-	user atomic.Uintptr
+	user uintptr
 
-	// active is the innermost call, or else &idle.
-	active *Caller
-	stack  *stack // nil until the first call
-	idle   Caller
+	caller      Caller
+	nestedSlots [][]uint64 // by depth
+	// The first call takes the stack.
+	stack    *stack
+	stackTop uintptr
 
 	limits               Limits
 	memoryUsed, heapUsed uint64
@@ -48,7 +49,7 @@ func NewStore(limits Limits) (*Store, error) {
 		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
 	}
 	s := &Store{limits: limits}
-	s.active = &s.idle
+	s.caller.store = s
 	return s, nil
 }
 
@@ -59,7 +60,9 @@ func (s *Store) Use(fn func() error) error {
 	if err != nil {
 		return err
 	}
-	defer s.release(outermost)
+	if outermost {
+		defer s.release()
+	}
 	return fn()
 }
 
@@ -68,8 +71,8 @@ func (s *Store) acquire() (outermost bool, err error) {
 		return false, storeClosedError{}
 	}
 	self := addressOf(currentGoroutine())
-	switch user := s.user.Load(); {
-	case user == unused && s.user.CompareAndSwap(unused, self):
+	switch user := atomic.LoadUintptr(&s.user); {
+	case user == unused && atomic.CompareAndSwapUintptr(&s.user, unused, self):
 		if s.externs.due {
 			s.collectExterns()
 		}
@@ -82,11 +85,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 	return false, ErrBusy
 }
 
-func (s *Store) release(outermost bool) {
-	if outermost {
-		s.user.Store(unused)
-	}
-}
+func (s *Store) release() { storeRelease(&s.user, unused) }
 
 // Close frees the store, unless it is in use. It needs no Use.
 func (s *Store) Close() error {
@@ -96,7 +95,7 @@ func (s *Store) Close() error {
 	case !outermost:
 		return ErrBusy
 	}
-	s.user.Store(closed)
+	atomic.StoreUintptr(&s.user, closed)
 	for _, m := range s.memories {
 		m.free()
 	}
