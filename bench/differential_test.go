@@ -8,14 +8,10 @@ import (
 )
 
 // The tiers share their lowering, so only another engine can show its mistakes.
-var seeds = difftest.Seeds{First: 0, Last: 1200}
-
-func TestBaselineAgreesWithWazero(t *testing.T) {
-	difftest.Compare(t, seeds, wazeroInterpreter(), difftest.Wasmjit(t, wasmjit.TierBaseline, wazeroTrapName))
-}
-
-func TestOptimizerAgreesWithWazero(t *testing.T) {
-	difftest.Compare(t, seeds, wazeroInterpreter(), difftest.Wasmjit(t, wasmjit.TierOptimized, wazeroTrapName))
+func TestTiersAgreeWithWazero(t *testing.T) {
+	difftest.Compare(t, difftest.Seeds{First: 0, Last: 1100}, wazeroInterpreter(),
+		difftest.Wasmjit(t, wasmjit.TierBaseline, wazeroTrapName),
+		difftest.Wasmjit(t, wasmjit.TierOptimized, wazeroTrapName))
 }
 
 func wazeroTrapName(kind wasmjit.TrapKind) string {

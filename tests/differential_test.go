@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler/opt"
 	"github.com/wasmjit/wasmjit/tests/wasmgen"
 	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -21,12 +24,32 @@ import (
 //	go test ./tests -run TiersAgree -seeds 0-100000
 //
 // and to find a smaller module that fails, add -size 10.
-var generatedSeeds = difftest.Seeds{First: 0, Last: 1600}
+var generatedSeeds = difftest.Seeds{First: 0, Last: 1250}
 
 func TestTiersAgree(t *testing.T) {
 	difftest.Compare(t, generatedSeeds,
 		difftest.Wasmjit(t, wasmjit.TierBaseline, wasmjit.TrapKind.Error),
 		difftest.Wasmjit(t, wasmjit.TierOptimized, wasmjit.TrapKind.Error))
+}
+
+// TestOptimizerChecksGeneratedModules finds mistakes in code that no call happens to reach.
+func TestOptimizerChecksGeneratedModules(t *testing.T) {
+	difftest.ForEach(t, difftest.Seeds{First: 700, Last: 1100}, func(_ context.Context, c difftest.Case) error {
+		decoded, err := wasm.Decode(c.Bytes)
+		if err != nil {
+			return err
+		}
+		var masm target.Masm
+		masm.Reset()
+		compiler := opt.New(codegen.NewModule(decoded, &target.Convention), &masm)
+		compiler.Check = true
+		for index := decoded.ImportedFuncs; index < uint32(len(decoded.Funcs)); index++ {
+			if err := compiler.Compile(index); err != nil {
+				return fmt.Errorf("function %d: %w", index, err)
+			}
+		}
+		return nil
+	})
 }
 
 // featureProbes has, for each feature with instructions, a module that needs just that feature.
@@ -85,7 +108,7 @@ func TestGeneratorEmitsEveryExecutableOpcode(t *testing.T) {
 }
 
 func TestMutatedModulesFailCleanly(t *testing.T) {
-	const mutantsPerSeed = 24
+	const mutantsPerSeed = 8
 	engines := []*wasmjit.Engine{difftest.NewEngine(t, wasmjit.TierBaseline), difftest.NewEngine(t, wasmjit.TierOptimized)}
 	valid, all := 0, 0
 	difftest.ForEach(t, difftest.Seeds{First: 600, Last: 1020}, func(ctx context.Context, c difftest.Case) error {

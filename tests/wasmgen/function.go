@@ -123,6 +123,11 @@ func (f *function) choose(rules []rule, t wasm.ValType) {
 }
 
 func (f *function) declareVariables() {
+	if f.size > 200 && f.oneIn(100) { // a frame of many pages
+		for range f.between(2000, 5000) {
+			f.newLocal(wasm.V128)
+		}
+	}
 	n := oneOf(f.random, f.between(1, 6), f.between(6, 20), f.between(40, 64))
 	for _, t := range f.typesFrom(f.palette, min(n, 1+f.left/3)) {
 		v := f.newLocal(t)

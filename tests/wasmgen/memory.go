@@ -303,7 +303,7 @@ func (f *function) bulkMemory(wasm.ValType) bool {
 		f.length(passiveDataSize / 2)
 		segment := uint32(keptData)
 		if f.hazard() {
-			segment = oneOf[uint32](f.random, initialData, droppedData)
+			segment = droppedData // not initialData: wazero 1.12 fails to drop an active segment
 		}
 		f.emit(wasm.MemoryInit, segment, 0)
 	case 1, 2:

@@ -136,7 +136,7 @@ func describe(m *wasmgen.Module, call int) string {
 func Diff(m *wasmgen.Module, got, want Trace) string {
 	for i := range want {
 		if d := got[i].diff(want[i]); d != "" {
-			return describe(m, i) + ": " + d
+			return d + ", in " + describe(m, i)
 		}
 	}
 	return ""
