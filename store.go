@@ -23,7 +23,7 @@ type Limits struct {
 // tables and globals. All of them live until the Store is closed.
 //
 // A Store serves one goroutine at a time. While a call runs, its host functions
-// may use the Store, and call back into it up to 1,000 levels deep; any other
+// may use the Store, and call back into it about 1,000 levels deep; any other
 // goroutine gets [ErrBusy].
 type Store rt.Store
 

@@ -52,23 +52,34 @@ func (c *Caller) Memory() *Memory {
 	return c.instance.memory
 }
 
-// nest runs call, which enters a guest, and then restores the store's Caller.
-func (s *Store) nest(call func() error) error {
+// nest prepares a call with a stack area of the given size, has run enter the
+// guest, and then restores the store's Caller.
+func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link uintptr) (stopped bool)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	c := &s.caller
 	if c.depth == maxDepth {
 		return &Trap{Kind: abi.TrapStackOverflow}
+	}
+	top, link, err := s.place(stackBytes)
+	if err != nil {
+		return err
 	}
 	outer := *c
 	if outer.depth == len(s.nestedSlots) {
 		s.nestedSlots = append(s.nestedSlots, nil)
 	}
-	c.depth, c.slots = outer.depth+1, s.nestedSlots[outer.depth]
+	c.ctx, c.depth, c.slots = ctx, outer.depth+1, s.nestedSlots[outer.depth]
 	defer func() { s.nestedSlots[outer.depth], *c = c.slots, outer }()
-	return call()
+	if run(top, link) {
+		return c.failure()
+	}
+	return nil
 }
 
-// place returns enter's top and link for a call with a stack area of the given
-// size. A call from a host function goes on below the guest that called that.
+// place returns enter's top and link. A call from a host function goes on below
+// the guest that called that.
 func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
 	if s.stack == nil {
 		if s.stack, err = takeStack(alignUp(uintptr(s.limits.Stack), pageSize)); err != nil {
@@ -100,24 +111,16 @@ func (c *Caller) failure() error {
 // Call calls f through the interpreter entry. It reads the arguments from slots
 // and leaves the results there; f.Slots says how many it needs.
 func (f *Func) Call(ctx context.Context, slots []uint64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	s, p := f.store, f.imagePlan()
-	return s.nest(func() error {
-		top, link, err := s.place(p.stackBytes)
-		if err != nil {
-			return err
-		}
+	return s.nest(ctx, p.stackBytes, func(top, link uintptr) bool {
 		image := top - recordSize - abi.EntryFrame - p.stackBytes - abi.ImageStack
 		p.params.write(image, slots)
-		c, args := &s.caller, &Args{uint64(image)}
-		c.ctx = ctx
-		if _, _, stopped := enter(c, stubs[abi.StubInterpreterEntry], addressOf(f.record), top, link, args, args); stopped {
-			return c.failure()
+		args := &Args{uint64(image)}
+		_, _, stopped := enter(&s.caller, stubs[abi.StubInterpreterEntry], addressOf(f.record), top, link, args, args)
+		if !stopped {
+			p.results.read(image, slots)
 		}
-		p.results.read(image, slots)
-		return nil
+		return stopped
 	})
 }
 
@@ -150,57 +153,51 @@ func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 // Call calls the function through the direct entry, and returns its result
 // register. It needs no Store.Use.
 func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
-	return d.call(ctx, args, false)
-}
-
-func (d *Direct) callNested(ctx context.Context, args *Args) (result uint64, err error) {
-	err = d.store.Use(func() error {
-		return d.store.nest(func() error {
-			result, err = d.call(ctx, args, true)
-			return err
-		})
-	})
-	return result, err
-}
-
-// call is written so that a store's outermost call meets no other function of ours.
-func (d *Direct) call(ctx context.Context, args *Args, nested bool) (uint64, error) {
-	s := d.store
-	c := &s.caller
-	if !nested {
-		if !atomic.CompareAndSwapUintptr(&s.user, unused, addressOf(currentGoroutine())) {
-			return d.callNested(ctx, args)
-		}
-		defer func() {
-			c.ctx, c.sp = nil, 0
-			s.release()
-		}()
-		if s.externs.due {
-			s.collectExterns()
-		}
-	}
-	err := ctx.Err()
-	top, link := s.stackTop, uintptr(0)
-	if err == nil && (nested || top == 0 || profilers.Load() > 0) {
-		top, link, err = s.place(0)
-	}
-	if err != nil {
-		return 0, err
-	}
-	c.ctx = ctx
 	vectors := args
 	if d.mixed != nil {
 		vectors = new(Args)
 		d.separate(args, vectors)
 	}
-	result, floatResult, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, args, vectors)
+	// The common case is a store at rest, whose Caller need not be saved.
+	s := d.store
+	if !atomic.CompareAndSwapUintptr(&s.user, unused, addressOf(currentGoroutine())) {
+		return d.callNested(ctx, args, vectors)
+	}
+	defer func() {
+		s.caller.ctx, s.caller.sp = nil, 0
+		s.release()
+	}()
+	if s.stackTop == 0 || s.externs.due || profilers.Load() > 0 || ctx.Err() != nil {
+		s.collectExterns()
+		return d.callNested(ctx, args, vectors)
+	}
+	s.caller.ctx = ctx
+	general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, vectors)
 	if stopped {
-		return 0, c.failure()
+		return 0, s.caller.failure()
 	}
+	return d.result(general, vector), nil
+}
+
+func (d *Direct) callNested(ctx context.Context, args, vectors *Args) (result uint64, err error) {
+	s := d.store
+	err = s.Use(func() error {
+		return s.nest(ctx, 0, func(top, link uintptr) bool {
+			general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, args, vectors)
+			if !stopped {
+				result = d.result(general, vector)
+			}
+			return stopped
+		})
+	})
+	return result, err
+}
+
+func (d *Direct) result(general, vector uint64) uint64 {
 	if d.floatResult {
-		result = floatResult
+		return vector
 	}
-	return result, nil
+	return general
 }
 
 // separate moves the floats among args to vectors, and the integers to the front.

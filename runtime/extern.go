@@ -38,10 +38,13 @@ func (s *Store) ExternRef(v any) (uint64, error) {
 // ExternAt returns the value of an externref that is not null.
 func (s *Store) ExternAt(ref uint64) any { return s.externs.values[ref-1] }
 
-// collectExterns forgets the values that no guest can reach. It runs between
-// calls, when only tables and globals hold references.
+// collectExterns forgets the values that no guest can reach, if that is due. It
+// runs between calls, when only tables and globals hold references.
 func (s *Store) collectExterns() {
 	h := &s.externs
+	if !h.due {
+		return
+	}
 	reached := make([]bool, len(h.values)+1)
 	work := len(s.tables) + len(s.globals)
 	for _, t := range s.tables {

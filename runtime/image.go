@@ -20,7 +20,7 @@ type imagePlan struct {
 	usesVectors            bool
 
 	// simple means general registers alone, and at most one result, as nearly all
-	// host functions have. The masks then say everything, and spare a quarter of a call.
+	// host functions have. The masks then say everything, which spares a call about 1 ns.
 	simple     bool
 	resultMask uint64
 	paramMasks [generalRegs]uint64

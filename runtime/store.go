@@ -73,9 +73,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 	self := addressOf(currentGoroutine())
 	switch user := atomic.LoadUintptr(&s.user); {
 	case user == unused && atomic.CompareAndSwapUintptr(&s.user, unused, self):
-		if s.externs.due {
-			s.collectExterns()
-		}
+		s.collectExterns()
 		return true, nil
 	case user == self:
 		return false, nil
@@ -85,7 +83,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 	return false, ErrBusy
 }
 
-func (s *Store) release() { storeRelease(&s.user, unused) }
+func (s *Store) release() { atomic.StoreUintptr(&s.user, unused) }
 
 // Close frees the store, unless it is in use. It needs no Use.
 func (s *Store) Close() error {

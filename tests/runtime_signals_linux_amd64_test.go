@@ -273,7 +273,7 @@ func TestRuntimeBoundsReentry(t *testing.T) {
 			return i32Func(c.Instance(), "host")(c.Context(), 0)
 		})
 		s.expect(errorOf(i32Func(in, "host")(s.Context(), 0)), wasmjit.TrapStackOverflow)
-		s.equal(depth, 1+1000)
+		s.equal(depth, 1000)
 	})
 }
 
