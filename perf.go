@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/compiler"
-	"github.com/wasmjit/wasmjit/internal/explain"
 	"github.com/wasmjit/wasmjit/perfspew"
 	"github.com/wasmjit/wasmjit/perfspew/jitdump"
 	"github.com/wasmjit/wasmjit/perfspew/perfmap"

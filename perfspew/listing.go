@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/wasmjit/wasmjit/internal/explain"
+	"github.com/wasmjit/wasmjit/codegen/explain"
 )
 
 // View says what the lines of a listing are.

@@ -1,5 +1,7 @@
 // Package explain is where package wasmjit hands a compiler to package perfspew,
 // which imports none and keeps the engine's own types out of its API.
+//
+// The API of this package may change.
 package explain
 
 import "github.com/wasmjit/wasmjit/codegen"
