@@ -58,7 +58,7 @@ type Config struct {
 type Engine struct {
 	config   Config
 	stopPerf func() error // nil unless Config.Perf is set
-	closed   atomic.Bool
+	open     atomic.Bool
 }
 
 // NewEngine returns an engine. Where generated code cannot run safely, the
@@ -76,6 +76,7 @@ func NewEngine(config Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{config: config, stopPerf: stopPerf}
+	e.open.Store(true)
 	if err := rt.Init(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
@@ -85,7 +86,7 @@ func NewEngine(config Config) (*Engine, error) {
 // Close completes the engine's profiling output. The engine then compiles no
 // modules and creates no stores, but those that exist stay usable.
 func (e *Engine) Close() error {
-	if e.closed.Swap(true) || e.stopPerf == nil {
+	if !e.open.Swap(false) || e.stopPerf == nil {
 		return nil
 	}
 	return e.stopPerf()

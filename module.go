@@ -45,7 +45,7 @@ type CompileStats struct {
 // gives a [*ModuleError], and a valid one that the engine cannot execute an
 // [*UnsupportedError]. The Module keeps binary, which must not change afterwards.
 func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
-	if e.closed.Load() {
+	if !e.open.Load() {
 		return nil, fmt.Errorf("engine is %w", ErrClosed)
 	}
 	decoded, err := wasm.Decode(binary)

@@ -31,7 +31,7 @@ func (s *Store) impl() *rt.Store { return (*rt.Store)(s) }
 
 // NewStore returns an empty store.
 func (e *Engine) NewStore(limits Limits) (*Store, error) {
-	if e.closed.Load() {
+	if !e.open.Load() {
 		return nil, fmt.Errorf("engine is %w", ErrClosed)
 	}
 	s, err := rt.NewStore(rt.Limits{

@@ -27,6 +27,7 @@ type advice uint8
 
 const (
 	adviseHugePages advice = iota
+	adviseSmallPages
 	// advisePopulate maps writable pages now, which is cheaper than faulting on each.
 	advisePopulate
 	// adviseZero frees the pages, which then read as zeros.

@@ -1,5 +1,7 @@
 package runtime
 
+import "unsafe"
+
 // The frame-pointer chain while a profiler is on. Go's tracer follows that chain
 // unchecked, so no link in it may go stale when a goroutine's stack moves. Guest
 // frames therefore link to a copy of Go's records, and only then may a host
@@ -33,15 +35,15 @@ func copyChain(own *frameRecord, top uintptr) uintptr {
 			rest = 0
 			break
 		}
-		rest = at[frameRecord](rest).caller
+		rest = recordAt(rest).caller
 	}
 	first := top - count*recordSize
 	for from, to := own.caller, first; to < top; to += recordSize {
-		record := at[frameRecord](from)
-		*at[frameRecord](to) = frameRecord{to + recordSize, record.returnPC}
+		record := recordAt(from)
+		*recordAt(to) = frameRecord{to + recordSize, record.returnPC}
 		from = record.caller
 	}
-	at[frameRecord](top - recordSize).caller = rest
+	recordAt(top - recordSize).caller = rest
 	return first
 }
 
@@ -53,12 +55,23 @@ func copyChain(own *frameRecord, top uintptr) uintptr {
 //go:norace
 func dispatchLinked(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	own := framePointer()
-	goCaller := at[frameRecord](own.caller) // a pointer, so that it moves with the stack
+	goCaller := own.next() // a pointer, so that it moves with the stack
 	own.caller = guestFrame
 	defer own.link(goCaller)
 	return dispatch(c, callee, guestFrame)
 }
 
+// These take the place of at and addressOf for addresses in the goroutine's stack.
+// Where those are not inlined, calling them could move it.
+
 //go:nosplit
 //go:norace
-func (r *frameRecord) link(caller *frameRecord) { r.caller = addressOf(caller) }
+func recordAt(addr uintptr) *frameRecord { return *(**frameRecord)(unsafe.Pointer(&addr)) }
+
+//go:nosplit
+//go:norace
+func (r *frameRecord) next() *frameRecord { return recordAt(r.caller) }
+
+//go:nosplit
+//go:norace
+func (r *frameRecord) link(caller *frameRecord) { r.caller = uintptr(unsafe.Pointer(caller)) }

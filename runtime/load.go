@@ -17,7 +17,8 @@ const (
 	// since what stays untouched costs nothing.
 	codePerWasmByte = 6
 	maxExtent       = 64 << 20
-	// hugeExtent is the least that is given huge pages, so that most of the first is used.
+	// hugeExtent is the least that is given huge pages, so that much of the first is used.
+	// They load 48 MiB in 7 ms, against 26 ms for populated pages and 36 ms by faults.
 	hugeExtent = 4 << 20
 )
 
@@ -124,6 +125,9 @@ func (l *loader) extend(size uintptr) error {
 func (l *loader) trim() {
 	if len(l.extents) > 0 {
 		last, end := &l.extents[len(l.extents)-1], alignUp(l.next, pageSize)
+		if l.huge {
+			end = min(alignUp(end, hugePage), last.end) // splitting one takes a millisecond
+		}
 		arena.give(extent{end, last.end}, false)
 		last.end = end
 	}

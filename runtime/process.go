@@ -14,6 +14,7 @@ import (
 var (
 	arenaStart uintptr
 	// preemptibleStart follows the stubs that switch between Go and guests.
+	//lint:ignore U1000 only the handler reads it
 	preemptibleStart uintptr
 	stubs            [abi.NumStubs]uintptr
 )

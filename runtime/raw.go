@@ -2,8 +2,8 @@ package runtime
 
 import "unsafe"
 
-// This file holds every conversion between addresses and pointers. An address
-// is either outside Go's heap or in an object that a Store keeps alive.
+// Conversions between addresses and pointers. An address is either outside Go's
+// memory or in a heap object that a Store keeps alive; chain.go has the exceptions.
 
 func at[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
 

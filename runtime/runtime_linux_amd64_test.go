@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -31,7 +32,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func prepare(t *testing.T, source string) *codegen.Module {
+func prepare(t testing.TB, source string) *codegen.Module {
 	if err := Init(); err != nil {
 		t.Fatal(err)
 	}
@@ -360,8 +361,8 @@ func TestOverflowAtEveryStepOfAHostCall(t *testing.T) {
 func chain() (kinds string, inward int) {
 	var records [256]frameRecord
 	g, n := currentGoroutine(), 0
-	for fp := addressOf(framePointer()); fp != 0 && n < len(records); n++ { // no call can move the stack
-		records[n] = *at[frameRecord](fp)
+	for fp := framePointer().caller; fp != 0 && n < len(records); n++ { // no call can move the stack
+		records[n] = *recordAt(fp)
 		if size := g.stackHigh - g.stackLow; fp-g.stackLow >= size && records[n].caller-g.stackLow < size {
 			inward++
 		}
@@ -402,4 +403,41 @@ func TestChainFromHostFunctions(t *testing.T) {
 	defer StartProfiling()()
 	want = "^g+swwsg+swwwsg+$"
 	must(call.Call(t.Context(), &Args{2}))
+}
+
+// BenchmarkLoad measures the copying and publishing of code, without a compiler.
+func BenchmarkLoad(b *testing.B) {
+	const batchBytes, wasmBytes = 48 << 10, 32 << 10
+	batch := &codegen.Batch{Code: make([]byte, batchBytes), Funcs: make([]codegen.Func, 1)}
+	for _, count := range []uint32{4, 32, 128, 1024} {
+		b.Run(fmt.Sprint(count*batchBytes>>10, "KiB"), func(b *testing.B) {
+			m := prepare(b, oneFunc)
+			m.Funcs[0].End = count * wasmBytes
+			b.SetBytes(int64(count * batchBytes))
+			for b.Loop() {
+				must(Load(m, func(deliver func(*codegen.Batch) error) error {
+					for range count {
+						must(0, deliver(batch))
+					}
+					return nil
+				})).Release()
+			}
+		})
+	}
+}
+
+// BenchmarkFirstTouch measures a guest that writes to every page of a new memory.
+func BenchmarkFirstTouch(b *testing.B) {
+	for _, pages := range []uint64{128, 2048} {
+		b.Run(fmt.Sprint(pages/16, "MiB"), func(b *testing.B) {
+			for b.Loop() {
+				s := must(NewStore(Limits{Memory: 4 << 30, Stack: 1}))
+				data := must(s.NewMemory(wasm.Limits{Min: pages})).Bytes()
+				for i := 0; i < len(data); i += pageSize {
+					data[i] = 1
+				}
+				s.Close()
+			}
+		})
+	}
 }

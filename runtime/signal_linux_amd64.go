@@ -16,6 +16,7 @@ import (
 
 // What the signal handler shares with this file.
 const (
+	//lint:ignore U1000 the handler reads them through go_asm.h
 	sigSegv, sigUrg, sigProf = int(unix.SIGSEGV), int(unix.SIGURG), int(unix.SIGPROF)
 
 	// backstopMark is the value that tells the backstop's SIGPROF from a profiler's.

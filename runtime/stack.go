@@ -26,6 +26,7 @@ const (
 type stackHeader struct {
 	// goSP and goFP are the goroutine's, as enter found them. Its stack may move
 	// during a host call, so they are saved again after each.
+	//lint:ignore U1000 only assembly code uses them
 	goSP, goFP uintptr
 	limit      uintptr // the lowest address of the stack
 	fault      fault
@@ -82,6 +83,7 @@ func mapStack(size uintptr) (*stack, error) {
 		unmap(start, reservationSize(size))
 		return nil, err
 	}
+	advise(end-size, size, adviseSmallPages) // or some systems spend 2 MiB on the first frame
 	s := &stack{reservation: start, size: size, header: at[stackHeader](end - headerSize)}
 	s.header.limit = end - size
 	return s, nil

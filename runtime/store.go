@@ -36,7 +36,8 @@ type Store struct {
 	externs     externHeap
 }
 
-const unused, closed = 0, 1
+// A Store that NewStore did not make is closed.
+const closed, unused = 0, 1
 
 type storeClosedError struct{}
 
@@ -48,7 +49,7 @@ func NewStore(limits Limits) (*Store, error) {
 	if limits.Stack == 0 || limits.Stack > MaxStack {
 		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
 	}
-	s := &Store{limits: limits}
+	s := &Store{user: unused, limits: limits}
 	s.caller.store = s
 	return s, nil
 }

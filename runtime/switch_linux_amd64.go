@@ -1,3 +1,5 @@
+//lint:file-ignore U1000 the assembly code uses these
+
 package runtime
 
 // enter switches to the guest stack at top and calls an entry stub with the

@@ -33,9 +33,10 @@ func protect(addr, size uintptr, a access) error {
 
 func advise(addr, size uintptr, a advice) {
 	codes := [...]uintptr{
-		adviseHugePages: unix.MADV_HUGEPAGE,
-		advisePopulate:  unix.MADV_POPULATE_WRITE,
-		adviseZero:      unix.MADV_DONTNEED,
+		adviseHugePages:  unix.MADV_HUGEPAGE,
+		adviseSmallPages: unix.MADV_NOHUGEPAGE,
+		advisePopulate:   unix.MADV_POPULATE_WRITE,
+		adviseZero:       unix.MADV_DONTNEED,
 	}
 	unix.Syscall(unix.SYS_MADVISE, addr, size, codes[a])
 }

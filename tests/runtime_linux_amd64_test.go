@@ -353,6 +353,8 @@ func TestRuntimeMisuse(t *testing.T) {
 	kept[5] = 'X'
 	s.equal([]any{kept[0], succeeded(next.Memory("m").ReadString(0, 6))}, []any{byte(0), "secret"})
 
+	s.expect(errorOf(new(wasmjit.Engine).NewStore(wasmjit.Limits{})), wasmjit.ErrClosed)
+	s.expect(errorOf(new(wasmjit.Store).NewFunc(silent)), wasmjit.ErrClosed)
 	s.expect(s.engine.Close(), nil)
 	s.expect(errorOf(s.engine.Compile(ctx, nil)), wasmjit.ErrClosed)
 	s.expect(errorOf(s.engine.NewStore(wasmjit.Limits{})), wasmjit.ErrClosed)

@@ -13,9 +13,10 @@ const (
 	ymmSize  = 32
 	loopStep = 2 * ymmSize
 
-	// From these sizes on, the string instructions beat the loops.
-	repMoveFrom  = 1 << 20
-	repStoreFrom = 1 << 20
+	// repFrom is the size from which the string instructions beat the loops. On Zen 4
+	// they take 3 to 8 times as long for 256 bytes, as long for 256 KiB, and a
+	// quarter less for 64 MiB.
+	repFrom = 1 << 20
 )
 
 // The registers of both stubs. The first three receive the arguments.
@@ -150,7 +151,7 @@ func (m *Masm) memoryCopy() {
 	m.inst(SUB|W, bulkTo, reg(bulkFrom))
 	m.inst(CMP|W, bulkTo, reg(bulkCount))
 	m.Branch(Below, backward) // the destination starts inside the source
-	m.unlessCount(Below, repMoveFrom, func() {
+	m.unlessCount(Below, repFrom, func() {
 		m.inst1(NEG|W, reg(bulkTo))
 		m.inst(CMP|W, bulkTo, reg(bulkCount))
 		m.Branch(Below, forward) // rep movsb can crawl on ranges that overlap
@@ -191,7 +192,7 @@ func (m *Masm) memoryFill() {
 	m.inst(VPBROADCASTB, XMM0, reg(XMM0))
 	m.inst(VMOVDST|W, XMM0, reg(value))
 	m.smallCounts(fillEnds)
-	m.unlessCount(Below, repStoreFrom, func() {
+	m.unlessCount(Below, repFrom, func() {
 		m.moveGeneral(0, RAX, value)
 		m.inst0(REPSTOSB)
 		m.Return(0)
