@@ -104,8 +104,8 @@ func (m *Masm) hostExit(exit uint64, withVectors bool) {
 	m.inst(MOVST|W, ContextReg, context)
 	m.inst(MOVST|W, MemoryReg, memory)
 	m.moveImage(MOVST, VMOVUPSST, withVectors)
-	// exit pushes a frame record, and a fault outside generated code would be fatal.
-	m.inst(TEST, RSP, Outgoing(-abi.FrameIncoming))
+	// exit adds a word below the return address, where a fault would be fatal. SP is
+	// aligned, so the two share a page and the call faults first.
 	m.movImm(R10, exit)
 	m.inst1(CALLMEM, reg(R10))
 	m.moveImage(MOV, VMOVUPS, withVectors)
