@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/wasmjit/wasmjit/compiler"
 	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
@@ -13,15 +14,18 @@ import (
 type Tier uint8
 
 const (
-	// TierAuto leaves the choice to the engine, which takes TierOptimized.
+	// TierAuto starts at once and reaches peak speed by itself: it compiles a
+	// function when it is first called, and optimizes it when it is hot.
 	TierAuto Tier = iota
-	// TierBaseline compiles fastest.
+	// TierBaseline compiles every function in advance, quickly.
 	TierBaseline
-	// TierOptimized makes the fastest code.
+	// TierOptimized optimizes every function in advance.
 	TierOptimized
 )
 
 var tierNames = [...]string{TierAuto: "auto", TierBaseline: "baseline", TierOptimized: "opt"}
+
+var compilerTiers = [...]compiler.Tier{TierAuto: compiler.Auto, TierBaseline: compiler.Baseline, TierOptimized: compiler.Optimized}
 
 // String returns "auto", "baseline" or "opt".
 func (t Tier) String() string {
@@ -49,6 +53,10 @@ type Config struct {
 	Tier Tier
 	// Jobs is how many goroutines compile a module; 0 means GOMAXPROCS.
 	Jobs int
+	// TierUpAfter, if positive, makes TierAuto optimize a function after that many
+	// calls and loop turns, at once and on the calling goroutine. Runs are then
+	// repeatable, which suits tests.
+	TierUpAfter int32
 	// Perf describes generated code to perf and samply, in files under PerfDir.
 	Perf    PerfMode
 	PerfDir string

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler"
-	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -26,8 +26,7 @@ func Validate(ctx context.Context, binary []byte) error {
 // stores may instantiate it.
 type Module struct {
 	engine *Engine
-	code   *rt.Module
-	stats  CompileStats
+	code   *compiler.Program
 	closed atomic.Bool
 }
 
@@ -35,10 +34,15 @@ type Module struct {
 type CompileStats struct {
 	// Baseline and Optimized count the functions that each tier compiled.
 	Baseline, Optimized int
+	// LoopEntries counts the optimized versions that take over a running function.
+	LoopEntries int
 	// Fallbacks counts the functions that the optimizer left to the baseline.
 	Fallbacks int
 	// CodeBytes is the size of the machine code.
 	CodeBytes int64
+	// The tiers' times are summed over the goroutines that compile. Validation
+	// has a time of its own only under TierAuto; the tiers otherwise include it.
+	ValidateTime, BaselineTime, OptimizeTime time.Duration
 }
 
 // Compile validates and compiles a module in the binary format. A faulty module
@@ -52,21 +56,12 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := compiler.Options{Tier: compiler.Optimized, Jobs: e.config.Jobs}
-	if e.config.Tier == TierBaseline {
-		options.Tier = compiler.Baseline
-	}
-	m := &Module{engine: e}
-	prepared := codegen.NewModule(decoded, &target.Convention)
-	m.code, err = rt.Load(prepared, func(deliver func(*codegen.Batch) error) error {
-		stats, err := compiler.Compile(ctx, prepared, options, deliver)
-		m.stats = CompileStats(stats)
-		return err
-	})
+	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
+	program, err := compiler.Load(ctx, codegen.NewModule(decoded, &target.Convention), options)
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return &Module{engine: e, code: program}, nil
 }
 
 // Close frees the module's code, once every Store that instantiated it is
@@ -81,8 +76,8 @@ func (m *Module) Close() error {
 // Name returns the name that the module gives itself, if any.
 func (m *Module) Name() string { return m.code.Name() }
 
-// Stats says what compiling the module produced.
-func (m *Module) Stats() CompileStats { return m.stats }
+// Stats says what compiling the module has produced so far.
+func (m *Module) Stats() CompileStats { return CompileStats(m.code.Stats()) }
 
 // Import describes an import of a module.
 type Import struct {

@@ -89,7 +89,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports Imports) (*I
 	for i, im := range m.code.Imports {
 		externs[i] = imports.resolve(im.Module, im.Name)
 	}
-	instance, err := using(s.impl(), func() (*rt.Instance, error) { return s.impl().Instantiate(ctx, m.code, externs) })
+	instance, err := using(s.impl(), func() (*rt.Instance, error) { return s.impl().Instantiate(ctx, m.code.Module, externs) })
 	return (*Instance)(instance), publicError(err)
 }
 

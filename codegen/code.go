@@ -1,6 +1,10 @@
 package codegen
 
-import "github.com/wasmjit/wasmjit/codegen/abi"
+import (
+	"time"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
 
 // Kind says what a range of code is.
 type Kind uint8
@@ -21,6 +25,9 @@ type Func struct {
 	Index uint32 // in the module's function index space
 	Start uint32 // offset in the batch
 	Size  uint32
+	// Loop, unless 0, is the position of the loop at which the code starts. It is
+	// then jumped to with the baseline's frame in place, and pushes no frame record.
+	Loop  uint32
 	Kind  Kind
 	Sites []Site // ascending by PC
 }
@@ -45,10 +52,23 @@ func (s Site) Pos() uint32 { return s.what >> trapBits }
 // precedes the trap site of the same PC, if there is one.
 func (s Site) Trap() abi.Trap { return abi.Trap(s.what & (1<<trapBits - 1)) }
 
-// Callee is the target of a direct call: a function of the same module, or a builtin.
+// Callee is what an instruction is linked to: a function of the same module, a
+// builtin, or a function's counter.
 type Callee uint32
 
-const builtinBit Callee = 1 << 31
+const (
+	builtinBit Callee = 1 << 31
+	counterBit Callee = 1 << 30
+)
+
+// CounterOf names the 32-bit counter that a function's baseline code runs down.
+func CounterOf(index uint32) Callee { return counterBit | Callee(index) }
+
+// Func returns the function that c names.
+func (c Callee) Func() (index uint32, ok bool) { return uint32(c), c < counterBit }
+
+// Counter returns the function whose counter c names.
+func (c Callee) Counter() (index uint32, ok bool) { return uint32(c &^ counterBit), c&counterBit != 0 }
 
 // FuncCallee names a function that the module defines.
 func FuncCallee(index uint32) Callee { return Callee(index) }
@@ -56,12 +76,12 @@ func FuncCallee(index uint32) Callee { return Callee(index) }
 // BuiltinCallee names a builtin.
 func BuiltinCallee(b abi.Builtin) Callee { return builtinBit | Callee(b) }
 
-// Builtin returns the builtin that c names; if there is none, c is a function index.
+// Builtin returns the builtin that c names.
 func (c Callee) Builtin() (abi.Builtin, bool) { return abi.Builtin(c &^ builtinBit), c&builtinBit != 0 }
 
-// Reloc is a direct call that remains to be linked.
+// Reloc is an instruction that remains to be linked.
 type Reloc struct {
-	Offset uint32 // of the call instruction, in the batch
+	Offset uint32 // of the instruction, in the batch
 	Callee Callee
 }
 
@@ -71,6 +91,8 @@ type Batch struct {
 	Code   []byte
 	Funcs  []Func
 	Relocs []Reloc
+	// Took is how long compiling it took, for profilers.
+	Took time.Duration
 }
 
 // Listing explains a function's code, in the order of the code.

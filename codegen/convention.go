@@ -55,3 +55,26 @@ func (c *Convention) assign(types []wasm.ValType, offset int32) ([]Passing, int3
 
 // UsesVector reports whether values of a kind live in vector registers.
 func UsesVector(k wasm.Kind) bool { return k-wasm.KindF32 <= wasm.KindV128-wasm.KindF32 }
+
+// Homes places the locals of a baseline frame, in order. Optimized code that
+// takes over such a frame finds them the same way.
+type Homes struct {
+	params []Passing
+	// Bytes is the size of the frame so far.
+	Bytes int32
+}
+
+// Homes starts on the locals of a function with this signature.
+func (s *Signature) Homes() Homes { return Homes{s.Params, abi.FrameReserved} }
+
+// Next returns the offset of the next local's home from the frame pointer.
+func (h *Homes) Next(k wasm.Kind) int32 {
+	if len(h.params) > 0 {
+		p := h.params[0]
+		if h.params = h.params[1:]; p.Reg == NoReg {
+			return abi.FrameIncoming + p.Offset
+		}
+	}
+	h.Bytes += abi.SlotSize(k)
+	return -h.Bytes
+}

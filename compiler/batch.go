@@ -3,7 +3,6 @@ package compiler
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -34,9 +33,6 @@ func cutBatches(m *wasm.Module) []span {
 // starts after a failure, so the error is always that of the first bad batch.
 func inBatches[State any](ctx context.Context, m *wasm.Module, jobs int, newState func() State, work func(State, span) error) ([]State, error) {
 	spans := cutBatches(m)
-	if jobs <= 0 {
-		jobs = runtime.GOMAXPROCS(0)
-	}
 	states := make([]State, max(1, min(jobs, len(spans))))
 	errs := make([]error, len(spans))
 	var taken atomic.Int64

@@ -1,9 +1,9 @@
-// Package compiler compiles a module's functions in batches, on all cores.
+// Package compiler decides when each function of a module is compiled, and by
+// which tier: all at once and on all cores, or as the module runs.
 //
-// A batch is a run of neighbouring functions that share one assembler, and a
-// worker has one batch at a time. Batches are cut by size alone and each
-// function's code depends only on the module, so the output is the same for
-// any number of workers.
+// Functions are compiled in batches that share one assembler, and a worker has
+// one batch at a time. A function's code depends only on the module and on how it
+// was asked for, never on its batch or on the number of workers.
 //
 // The API of this package may change.
 package compiler
@@ -11,21 +11,24 @@ package compiler
 import (
 	"context"
 	"errors"
-	"fmt"
+	"runtime"
+	"sync"
+	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/target"
-	"github.com/wasmjit/wasmjit/compiler/baseline"
-	"github.com/wasmjit/wasmjit/compiler/opt"
+	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// Tier is a compiler.
+// Tier is a way to compile.
 type Tier uint8
 
 const (
 	Baseline Tier = iota
 	Optimized
+	// Auto compiles a function in the baseline when it is first needed, and
+	// optimizes it once it is hot.
+	Auto
 )
 
 // Options say how to compile.
@@ -33,91 +36,128 @@ type Options struct {
 	Tier Tier
 	// Jobs is the number of workers; 0 means one for each core.
 	Jobs int
+	// TierUpAfter, if positive, makes Auto optimize a function after that many
+	// calls and loop turns, at once and on the guest's goroutine.
+	TierUpAfter int32
 }
 
-// Stats count what was compiled.
+func (o Options) jobs() int {
+	if o.Jobs > 0 {
+		return o.Jobs
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Stats count what has been compiled.
 type Stats struct {
 	Baseline, Optimized int
-	// Fallbacks are the baseline functions that were too much work to optimize.
+	// LoopEntries are the optimized versions that take over a running function.
+	LoopEntries int
+	// Fallbacks are the functions that were too much work to optimize.
 	Fallbacks int
 	CodeBytes int64
+	// The tiers' times are summed over the workers. Validation has a time of its
+	// own only under Auto.
+	ValidateTime, BaselineTime, OptimizeTime time.Duration
 }
 
-// Compile validates and compiles every function of m. It hands each batch to
-// deliver, from several goroutines at once. For a valid module that needs a
-// feature that the tiers lack, the error is a *wasm.UnsupportedError.
+func (s *Stats) add(more Stats) {
+	s.Baseline += more.Baseline
+	s.Optimized += more.Optimized
+	s.LoopEntries += more.LoopEntries
+	s.Fallbacks += more.Fallbacks
+	s.CodeBytes += more.CodeBytes
+	s.ValidateTime += more.ValidateTime
+	s.BaselineTime += more.BaselineTime
+	s.OptimizeTime += more.OptimizeTime
+}
+
+// Program is a module that is ready to run. It is safe for concurrent use.
+type Program struct {
+	*rt.Module
+	mu    sync.Mutex
+	stats Stats
+}
+
+// Stats returns the counts so far.
+func (p *Program) Stats() Stats {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stats
+}
+
+func (p *Program) record(more Stats) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stats.add(more)
+}
+
+// Load validates all of m and compiles as much as its tier does in advance. For a
+// valid module that needs a feature that the tiers lack, the error is a
+// *wasm.UnsupportedError.
+func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
+	p := new(Program)
+	var supplier rt.Supplier
+	prepare := func(deliver func(*codegen.Batch) error) (err error) {
+		p.stats, err = Compile(ctx, m, o, deliver)
+		return err
+	}
+	if o.Tier == Auto {
+		supplier = newTiering(p, m, o)
+		prepare = func(func(*codegen.Batch) error) error {
+			defer func(start time.Time) { p.stats.ValidateTime = time.Since(start) }(time.Now())
+			return validateSupported(ctx, m.Module, o.jobs())
+		}
+	}
+	var err error
+	if p.Module, err = rt.Load(m, supplier, prepare); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Compile validates and compiles every function of m, in the baseline or the
+// optimizing tier. It hands each batch to deliver, from several goroutines at once.
 func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*codegen.Batch) error) (Stats, error) {
 	if m.Features != 0 {
-		return Stats{}, unsupported(ctx, m.Module, o.Jobs)
+		return Stats{}, validateSupported(ctx, m.Module, o.jobs())
 	}
-	workers, err := inBatches(ctx, m.Module, o.Jobs, func() *worker { return newWorker(m) },
+	workers, err := inBatches(ctx, m.Module, o.jobs(), func() *worker { return newWorker(m) },
 		func(w *worker, b span) error {
-			if err := w.compile(b, o.Tier); err != nil {
-				return err
+			w.begin()
+			for index := b.first; index < b.end; index++ {
+				if err := w.compile(index, o.Tier); err != nil {
+					return err
+				}
 			}
-			return deliver(w.masm.Batch())
+			return deliver(w.end(o.Tier))
 		})
 	if _, ok := errors.AsType[*wasm.UnsupportedError](err); ok {
-		return Stats{}, unsupported(ctx, m.Module, o.Jobs)
+		// Being invalid comes first, and all the features should be named.
+		return Stats{}, validateSupported(ctx, m.Module, o.jobs())
 	}
 	var total Stats
 	for _, w := range workers {
-		total.Baseline += w.stats.Baseline
-		total.Optimized += w.stats.Optimized
-		total.Fallbacks += w.stats.Fallbacks
-		total.CodeBytes += w.stats.CodeBytes
+		total.add(w.stats)
 	}
 	return total, err
 }
 
-// Explain compiles one function again, as the given kind of code, and lists
-// what each piece of it does. It is safe for concurrent use.
-func Explain(m *codegen.Module, index uint32, kind codegen.Kind) (codegen.Listing, error) {
-	w := newWorker(m)
-	if kind == codegen.OptimizedFunc {
-		return w.opt.Explain(index)
+// explainers spares a listing of every function the growing of buffers for each.
+var explainers sync.Pool
+
+// Explain compiles a function of m again, and lists what each piece of its code
+// does. counting says that m is lazy. It is safe for concurrent use.
+func Explain(m *codegen.Module, f *codegen.Func, counting bool) (codegen.Listing, error) {
+	w, _ := explainers.Get().(*worker)
+	if w == nil || w.module != m {
+		w = newWorker(m)
 	}
-	return w.baseline.Explain(index)
-}
-
-// worker owns an assembler and the tiers that write to it.
-type worker struct {
-	masm     target.Masm
-	baseline *baseline.Compiler
-	opt      *opt.Compiler
-	stats    Stats
-}
-
-func newWorker(m *codegen.Module) *worker {
-	w := new(worker)
-	w.masm.Reset()
-	w.baseline, w.opt = baseline.New(m, &w.masm), opt.New(m, &w.masm)
-	return w
-}
-
-func (w *worker) compile(b span, tier Tier) error {
-	w.masm.Reset()
-	for index := b.first; index < b.end; index++ {
-		err := w.function(index, tier)
-		if errors.Is(err, codegen.ErrFuncTooLarge) {
-			err = fmt.Errorf("function %d: %w", index, err)
-		}
-		if err != nil {
-			return err
-		}
+	defer explainers.Put(w)
+	w.begin()
+	if f.Kind == codegen.OptimizedFunc {
+		return w.opt.ExplainAt(f.Index, f.Loop)
 	}
-	w.stats.CodeBytes += int64(len(w.masm.Batch().Code))
-	return nil
-}
-
-func (w *worker) function(index uint32, tier Tier) error {
-	if tier == Optimized {
-		if err := w.opt.Compile(index); !errors.Is(err, opt.ErrTooMuchWork) {
-			w.stats.Optimized++
-			return err
-		}
-		w.stats.Fallbacks++
-	}
-	w.stats.Baseline++
-	return w.baseline.Compile(index)
+	w.baseline.Counting = counting
+	return w.baseline.Explain(f.Index)
 }

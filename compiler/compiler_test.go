@@ -79,7 +79,7 @@ func TestFunctionDoesNotDependOnItsPlaceInABatch(t *testing.T) {
 				if !reflect.DeepEqual(extract(shared.Batch(), f), extract(own.Batch(), own.Batch().Funcs[0])) {
 					t.Fatalf("%s, seed %d: function %d differs at offset %d", tier.name, seed, i, f.Start)
 				}
-				if want, err := compiler.Explain(m, i, tier.kind); err != nil || !slices.Equal(gotListing, want) {
+				if want, err := compiler.Explain(m, &f, false); err != nil || !slices.Equal(gotListing, want) {
 					t.Fatalf("%s, seed %d: the listing of function %d differs at offset %d (%v)", tier.name, seed, i, f.Start, err)
 				}
 				checkListing(t, gotListing, f, m.Funcs[i])

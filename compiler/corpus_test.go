@@ -17,10 +17,9 @@ import (
 var tiers = []struct {
 	name string
 	tier compiler.Tier
-	kind codegen.Kind
 }{
-	{"baseline", compiler.Baseline, codegen.BaselineFunc},
-	{"opt", compiler.Optimized, codegen.OptimizedFunc},
+	{"baseline", compiler.Baseline},
+	{"opt", compiler.Optimized},
 }
 
 func decode(t testing.TB, binary []byte) *codegen.Module {

@@ -8,18 +8,17 @@ import (
 
 // Validate checks every function body of m, whatever features it uses.
 func Validate(ctx context.Context, m *wasm.Module, jobs int) error {
-	_, err := validate(ctx, m, jobs)
+	_, err := validate(ctx, m, Options{Jobs: jobs}.jobs())
 	return err
 }
 
-// unsupported returns the error for a module that uses a feature that the tiers
-// lack. Being invalid comes first; otherwise it names all such features.
-func unsupported(ctx context.Context, m *wasm.Module, jobs int) error {
+// validateSupported is Validate, but refuses a module that uses features that the tiers lack.
+func validateSupported(ctx context.Context, m *wasm.Module, jobs int) error {
 	features, err := validate(ctx, m, jobs)
-	if err != nil {
-		return err
+	if err == nil && features != 0 {
+		return &wasm.UnsupportedError{Features: features}
 	}
-	return &wasm.UnsupportedError{Features: features}
+	return err
 }
 
 type validator struct {

@@ -164,6 +164,9 @@ type Edge struct {
 type Func struct {
 	Module *wasm.Module
 	Index  uint32
+	// EntryLoop, unless 0, is the position of the loop at which the function
+	// starts, with all its locals for parameters.
+	EntryLoop uint32
 	Code
 	Blocks []Block
 	Edges  []Edge
@@ -183,7 +186,7 @@ type Func struct {
 
 // Reset makes f an empty function.
 func (f *Func) Reset(m *wasm.Module, index uint32) {
-	f.Module, f.Index = m, index
+	f.Module, f.Index, f.EntryLoop = m, index, 0
 	f.Code.Reset()
 	f.Blocks, f.Edges, f.Vars = f.Blocks[:0], f.Edges[:0], f.Vars[:0]
 	f.Order, f.Layout, f.Loops = f.Order[:0], f.Layout[:0], f.Loops[:0]

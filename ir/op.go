@@ -24,12 +24,13 @@ type Op = wasm.Op
 // The operations that wasm lacks.
 const (
 	Const       Op = wasm.NumOps + iota // A and B are the bits of any scalar or null
-	Param                               // parameter C of the function; these start the entry block
+	Param                               // parameter C, or at a loop entry local C; these start the entry block
 	Phi                                 // a parameter of block B, for variable C
 	CallBuiltin                         // A builtin, B the wasm opcode that it carries out, C list
 	Result                              // result C of a call; these follow it directly
 	MulHighS                            // the upper half of a 128-bit product
 	MulHighU
+	Never // an i32 zero that is not folded, to keep an edge that is never taken
 	NumOps
 )
 
@@ -87,6 +88,7 @@ var ownFacts = [...]struct {
 	{Result, "result", Facts{Ordered, 0}},
 	{MulHighS, "i64.mul_high_s", Facts{Commutes, 2}},
 	{MulHighU, "i64.mul_high_u", Facts{Commutes, 2}},
+	{Never, "never", Facts{}},
 	{wasm.V128Const, "", Facts{TakesVector, 0}},
 	{wasm.I8x16Shuffle, "", Facts{TakesVector, 2}},
 	{wasm.Select, "", Facts{0, 3}},

@@ -49,7 +49,7 @@ func (c Code) Listing(view View) (Listing, error) {
 		return nil, nil
 	}
 	m := c.impl.Batch.Module.Module
-	lines, err := explain.Func(m, index, c.impl.Kind)
+	lines, err := explain.Func(m, c.impl.Func, c.impl.Batch.Module.IsLazy())
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", c.Name(), err)
 	}

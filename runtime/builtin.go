@@ -29,6 +29,8 @@ func (c *Caller) builtin(b abi.Builtin, image uintptr) error {
 		err = in.initTable(c.ctx, in.tables[arg(4)], arg(3), arg(0), arg(1), arg(2))
 	case abi.ElemDrop:
 		in.droppedElems[arg(0)] = true
+	case abi.TierUp:
+		regs[0] = uint64(in.module.supplier.TierUp(arg(0), arg(1)))
 	}
 	if trap, ok := err.(*Trap); ok {
 		exit := at[frameRecord](c.sp)

@@ -214,8 +214,8 @@ func (d *Direct) separate(args, vectors *Args) {
 }
 
 // dispatch serves a guest's call of Go, on the goroutine's stack. callee is the
-// record of a host function or the number of a stub. guestFrame is the frame
-// record that leads back to the host exit, and the image lies just above it.
+// record of a host function, the number of a stub, or the complement of the index
+// of a function that has no code. guestFrame is the frame record that leads back to the host exit, and the image lies just above it.
 //
 // Its prologue is where the goroutine takes a pending preemption, and so any
 // call can absorb one: that is why every call checks the context.
@@ -225,7 +225,7 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	c.sp = guestFrame
 	image := guestFrame + recordSize
 	var err error
-	if callee >= uintptr(abi.NumStubs) {
+	if int(callee) >= int(abi.NumStubs) {
 		h := at[hostRecord](callee)
 		p := &h.fn.plan
 		if len(c.slots) <= p.slots {
@@ -248,6 +248,8 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 			p.results.write(image, slots)
 			popParams(at[frameRecord](guestFrame), p.paramBytes)
 		}
+	} else if int(callee) < 0 {
+		err = c.compile(uint32(^callee), image)
 	} else if callee != uintptr(abi.StubPreempt) {
 		err = c.builtin(abi.Builtin(callee), image)
 	}

@@ -47,7 +47,7 @@ func frames(p position) iter.Seq[frame] {
 func (p position) caller(f frame) position {
 	state := abi.FrameLinked
 	if p.interrupted {
-		state = target.FrameState(f.Bytes(), f.offset)
+		state = target.FrameState(f.Bytes(), f.offset, f.Loop != 0)
 	}
 	next := position{interrupted: f.Addr() == stubs[abi.StubPreempt]}
 	switch state {

@@ -9,7 +9,7 @@ import (
 
 // funcRecord is what a funcref points at, as package abi lays it out.
 type funcRecord struct {
-	code, context uintptr
+	slot, context uintptr
 	typeID        wasm.TypeID
 	index         uint32 // in the instance that owns the context
 }
@@ -23,7 +23,7 @@ type hostRecord struct {
 
 // host returns the function of a record that is part of a hostRecord, or nil.
 func (r *funcRecord) host() *HostFunc {
-	if r.code != stubs[abi.StubHostExit] && r.code != stubs[abi.StubIntegerHostExit] {
+	if r.slot != addressOf(&stubs[abi.StubHostExit]) && r.slot != addressOf(&stubs[abi.StubIntegerHostExit]) {
 		return nil
 	}
 	return at[hostRecord](addressOf(r)).fn
@@ -119,9 +119,9 @@ var noContext [abi.ContextOwner/8 + 1]uint64
 
 func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *funcRecord {
 	r := &hostRecord{fn: h, instance: importer}
-	r.funcRecord = funcRecord{code: stubs[abi.StubIntegerHostExit], context: addressOf(&noContext), typeID: id}
+	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
 	if h.plan.usesVectors {
-		r.code = stubs[abi.StubHostExit]
+		r.slot = addressOf(&stubs[abi.StubHostExit])
 	}
 	if importer != nil {
 		r.context = importer.address()

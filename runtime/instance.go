@@ -89,7 +89,7 @@ func (in *Instance) defineFuncs() {
 // recordOf returns the record of a function that the module defines.
 func (in *Instance) recordOf(index uint32) funcRecord {
 	m := in.module
-	return funcRecord{code: m.entry(index), context: in.address(), typeID: m.typeIDs[m.Funcs[index].Type], index: index}
+	return funcRecord{slot: addressOf(&m.slots[index]), context: in.address(), typeID: m.typeIDs[m.Funcs[index].Type], index: index}
 }
 
 func (in *Instance) defineGlobals() {

@@ -15,28 +15,34 @@ const (
 	batchAlign = 64
 	// Room is taken for more machine code than a byte of wasm is likely to give,
 	// since what stays untouched costs nothing.
-	codePerWasmByte = 6
-	maxExtent       = 64 << 20
+	codePerWasmByte      = 6
+	minExtent, maxExtent = 256 << 10, 64 << 20
 	// hugeExtent is the least that is given huge pages, so that much of the first is used.
 	// They load 48 MiB in 7 ms, against 26 ms for populated pages and 36 ms by faults.
 	hugeExtent = 4 << 20
 )
 
-// Load has compile deliver the code of all of m's functions, from any number of
-// goroutines, and makes it executable. If it fails, nothing stays in the arena.
-func Load(m *codegen.Module, compile func(deliver func(*codegen.Batch) error) error) (*Module, error) {
-	module := &Module{Module: m, entries: make([]atomic.Uint32, len(m.Funcs))}
+// Load has compile deliver code for m, from any number of goroutines, and makes
+// it executable. Without a supplier that must be the code of every function. If
+// it fails, nothing stays in the arena.
+func Load(m *codegen.Module, supplier Supplier, compile func(deliver func(*codegen.Batch) error) error) (*Module, error) {
+	module := &Module{Module: m, supplier: supplier, final: make([]atomic.Uint32, len(m.Funcs))}
+	module.typeIDs = types.Register(m.Module)
+	module.users.Store(1)
 	l := &loader{module: module}
 	for _, f := range m.Funcs {
 		l.expected += uint64(f.End-f.Start) * codePerWasmByte
 	}
-	defer l.abandon()
-	if err := compile(l.add); err != nil {
-		return nil, err
+	err := module.makeSlots()
+	if err == nil {
+		err = compile(l.add)
 	}
-	module.typeIDs = types.Register(m.Module)
-	if err := l.publish(); err != nil {
-		types.Release(module.typeIDs...)
+	if err == nil {
+		err = l.publish()
+	}
+	l.abandon()
+	if err != nil {
+		module.Release()
 		return nil, err
 	}
 	return module, nil
@@ -47,10 +53,10 @@ type loader struct {
 	module *Module
 
 	mu       sync.Mutex
-	expected uint64 // bytes for which room has yet to be taken
-	extents  []extent
-	next     uintptr // in the last extent
-	huge     bool    // the last extent has huge pages
+	expected uint64   // bytes for which room has yet to be taken
+	extents  []extent // not yet published
+	next     uintptr  // in the last extent
+	huge     bool     // the last extent has huge pages
 	placed   []placedBatch
 }
 
@@ -63,6 +69,7 @@ func (l *loader) add(code *codegen.Batch) error {
 	if len(code.Funcs) == 0 {
 		return nil
 	}
+	now := Now()
 	size := uintptr(len(code.Code))
 	addr, huge, err := l.place(size)
 	if err != nil {
@@ -73,9 +80,14 @@ func (l *loader) add(code *codegen.Batch) error {
 	}
 	copy(bytesAt(addr, size), code.Code)
 	for _, f := range code.Funcs {
-		l.module.entries[f.Index].Store(uint32(addr-arenaStart) + f.Start)
+		if l.module.supplier == nil || f.Kind == codegen.OptimizedFunc && f.Loop == 0 {
+			l.module.final[f.Index].Store(uint32(addr-arenaStart) + f.Start)
+		}
 	}
-	b := placedBatch{Batch: &Batch{Module: l.module, Addr: addr, Size: uint32(size), Funcs: slices.Clone(code.Funcs)}}
+	b := placedBatch{Batch: &Batch{
+		Module: l.module, Addr: addr, Size: uint32(size), Funcs: slices.Clone(code.Funcs),
+		Began: now - int64(code.Took), Ended: now,
+	}}
 	// Calls are cheapest to link now, while the code is in this core's cache.
 	b.unlinked = l.link(b.Batch, code.Relocs)
 	l.mu.Lock()
@@ -105,7 +117,7 @@ func (l *loader) extend(size uintptr) error {
 		taken += uint64(e.size())
 	}
 	need := alignUp(size, pageSize)
-	want, align := max(need, alignUp(uintptr(min(max(l.expected, taken), maxExtent)), pageSize)), uintptr(pageSize)
+	want, align := max(need, alignUp(uintptr(min(max(l.expected, taken, minExtent), maxExtent)), pageSize)), uintptr(pageSize)
 	if l.huge = want >= hugeExtent; l.huge {
 		want, align = alignUp(want, hugePage), hugePage
 	}
@@ -124,54 +136,81 @@ func (l *loader) extend(size uintptr) error {
 // trim gives back the unused end of the last extent.
 func (l *loader) trim() {
 	if len(l.extents) > 0 {
-		last, end := &l.extents[len(l.extents)-1], alignUp(l.next, pageSize)
-		if l.huge {
-			end = min(alignUp(end, hugePage), last.end) // splitting one takes a millisecond
-		}
+		last, end := &l.extents[len(l.extents)-1], l.usedEnd()
 		arena.give(extent{end, last.end}, false)
 		last.end = end
 	}
 }
 
-// link points each call in b at its callee, and returns those whose callee is not placed.
+// usedEnd returns the end of the pages that are in use in the last extent.
+func (l *loader) usedEnd() uintptr {
+	if l.huge { // splitting a huge page takes a millisecond
+		return min(alignUp(l.next, hugePage), l.extents[len(l.extents)-1].end)
+	}
+	return alignUp(l.next, pageSize)
+}
+
+// link completes the instructions of b, and returns the calls whose callee has
+// no final code yet. In a lazy module those go through the callee's slot.
 func (l *loader) link(b *Batch, relocs []codegen.Reloc) (unlinked []codegen.Reloc) {
-	code := bytesAt(b.Addr, uintptr(b.Size))
+	m, code := l.module, bytesAt(b.Addr, uintptr(b.Size))
 	for i, r := range relocs {
-		var callee uintptr
+		from := int64(b.Addr) + int64(r.Offset)
 		if builtin, ok := r.Callee.Builtin(); ok {
-			callee = stubs[builtin]
-		} else if callee = l.module.entry(uint32(r.Callee)); callee == 0 {
+			target.Link(code, r.Offset, int64(stubs[builtin])-from)
+		} else if index, ok := r.Callee.Counter(); ok {
+			target.LinkData(code, r.Offset, int64(addressOf(&m.counters[index]))-from)
+		} else if offset := m.final[r.Callee].Load(); offset != 0 {
+			target.Link(code, r.Offset, int64(arenaStart)+int64(offset)-from)
+		} else {
+			if m.supplier != nil {
+				target.LinkData(code, r.Offset, int64(addressOf(&m.slots[r.Callee]))-from)
+			}
 			if unlinked == nil {
 				unlinked = make([]codegen.Reloc, 0, (len(relocs)-i+1)/2)
 			}
 			unlinked = append(unlinked, r)
-			continue
 		}
-		target.Link(code, r.Offset, int64(callee)-int64(b.Addr)-int64(r.Offset))
 	}
 	return unlinked
 }
 
-// publish makes the batches executable and hands them to the module.
+// publish makes the batches executable, registers them, and only then sends
+// callers to them. The unused pages of the last extent stay with the loader.
 func (l *loader) publish() error {
-	l.trim()
-	batches := make([]*Batch, len(l.placed))
+	if len(l.placed) == 0 {
+		return nil
+	}
+	m, batches := l.module, make([]*Batch, len(l.placed))
 	for i, b := range l.placed {
-		if missing := l.link(b.Batch, b.unlinked); len(missing) > 0 {
-			return fmt.Errorf("internal error: function %d is called but was not compiled", missing[0].Callee)
+		if len(l.placed) > 1 {
+			b.unlinked = l.link(b.Batch, b.unlinked)
+		}
+		if len(b.unlinked) > 0 && m.supplier == nil {
+			return fmt.Errorf("internal error: function %d is called but was not compiled", b.unlinked[0].Callee)
 		}
 		batches[i] = b.Batch
 	}
-	for _, e := range l.extents {
+	l.next, l.placed = l.usedEnd(), l.placed[:0]
+	last := &l.extents[len(l.extents)-1]
+	used, spare := slices.Clone(l.extents), extent{l.next, last.end}
+	used[len(used)-1].end = l.next
+	m.extents, l.extents = append(m.extents, used...), append(l.extents[:0], spare)
+	for _, e := range used {
 		if err := protect(e.start, e.size(), executable); err != nil {
 			return fmt.Errorf("cannot make generated code executable: %w", err)
 		}
 	}
 	slices.SortFunc(batches, func(a, b *Batch) int { return cmp.Compare(a.Addr, b.Addr) })
-	m := l.module
-	m.batches, m.extents, l.extents = batches, l.extents, nil
-	m.users.Store(1)
+	m.batches = append(m.batches, batches...)
 	register(batches)
+	for _, b := range batches {
+		for i := range b.Funcs {
+			if f := &b.Funcs[i]; f.Loop == 0 {
+				m.slots[f.Index].Store(b.Code(i).Addr())
+			}
+		}
+	}
 	return nil
 }
 
@@ -180,4 +219,5 @@ func (l *loader) abandon() {
 	for _, e := range l.extents {
 		arena.give(e, false)
 	}
+	l.extents = nil
 }

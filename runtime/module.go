@@ -15,10 +15,22 @@ var types wasm.TypeRegistry
 type Module struct {
 	*codegen.Module
 	typeIDs wasm.TypeIDs
-	// entries holds where each function starts in the arena, or 0 until it is placed.
-	entries []atomic.Uint32
+	// slots holds the address at which to call each function.
+	slots []atomic.Uintptr
+	// final holds, for each function whose code will never be replaced, where it
+	// starts in the arena. Calls of those are linked directly.
+	final []atomic.Uint32
+
+	// These are set if the module is lazy.
+	supplier Supplier
+	counters []atomic.Int32
+
+	// loading guards what follows, and orders the publishing of code.
+	loading sync.Mutex
 	batches []*Batch
 	extents []extent
+	later   *loader // of the batches that Install brings; nil once the code is gone
+
 	// users counts the holder of the result of Load, and each instance.
 	users atomic.Int64
 
@@ -41,19 +53,20 @@ func (m *Module) Release() {
 	if m.users.Add(-1) > 0 {
 		return
 	}
+	if m.supplier != nil {
+		m.supplier.Stop()
+	}
+	m.loading.Lock()
+	defer m.loading.Unlock()
 	unregister(m.batches)
 	for _, e := range m.extents {
 		arena.give(e, true)
 	}
-	types.Release(m.typeIDs...)
-}
-
-// entry returns the address of a function, or 0 if it has no code yet.
-func (m *Module) entry(index uint32) uintptr {
-	if offset := m.entries[index].Load(); offset != 0 {
-		return arenaStart + uintptr(offset)
+	if m.later != nil {
+		m.later.abandon()
+		m.later = nil
 	}
-	return 0
+	types.Release(m.typeIDs...)
 }
 
 // export returns the export with the given name, or nil.

@@ -9,7 +9,7 @@ func at[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
 
 func addressOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
-func bytesAt(addr, size uintptr) []byte { return unsafe.Slice(at[byte](addr), size) }
+func bytesAt(addr, size uintptr) []byte { return sliceAt[byte](addr, int(size)) }
 
 func addressOfElems[T any](s []T) uintptr { return addressOf(unsafe.SliceData(s)) }
 
@@ -38,3 +38,5 @@ func PutBits[T Scalar](slots []uint64, v T) {
 		slots[0] = Bits(v)
 	}
 }
+
+func sliceAt[T any](addr uintptr, n int) []T { return unsafe.Slice(at[T](addr), n) }

@@ -20,6 +20,8 @@ type Batch struct {
 	// Created is when the code became executable, on the clock of Now. It never
 	// decreases from one Load of an Observer to the next.
 	Created int64
+	// Compiling it ran from Began to Ended. They are equal if it was not compiled here.
+	Began, Ended int64
 }
 
 // Code returns the description of Funcs[i].

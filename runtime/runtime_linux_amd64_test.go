@@ -15,12 +15,14 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/wasmjit/wasmjit/compiler/opt"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
-	"github.com/wasmjit/wasmjit/compiler"
+	"github.com/wasmjit/wasmjit/compiler/baseline"
 	"github.com/wasmjit/wasmjit/wasm"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
@@ -39,19 +41,33 @@ func prepare(t testing.TB, source string) *codegen.Module {
 	return codegen.NewModule(must(wasm.Decode(must(text.Parse([]byte(source))))), &target.Convention)
 }
 
-func compiled(t *testing.T, source string, tier compiler.Tier) *Module {
+type tier func(*codegen.Module, *target.Masm, uint32) error
+
+func inBaseline(m *codegen.Module, masm *target.Masm, i uint32) error {
+	return baseline.New(m, masm).Compile(i)
+}
+func optimized(m *codegen.Module, masm *target.Masm, i uint32) error {
+	return opt.New(m, masm).Compile(i)
+}
+
+func oneBatch(m *codegen.Module, compile tier) *codegen.Batch {
+	var masm target.Masm
+	for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
+		must(0, compile(m, &masm, i))
+	}
+	return masm.Batch()
+}
+
+func compiled(t *testing.T, source string, compile tier) *Module {
 	m := prepare(t, source)
-	return must(Load(m, func(deliver func(*codegen.Batch) error) error {
-		_, err := compiler.Compile(t.Context(), m, compiler.Options{Tier: tier}, deliver)
-		return err
-	}))
+	return must(Load(m, nil, func(deliver func(*codegen.Batch) error) error { return deliver(oneBatch(m, compile)) }))
 }
 
 const oneFunc = `(module (memory 1) (func (export "f") (param i64) (result i64) unreachable))`
 
 // assembled returns oneFunc with the given machine code in place of its own.
 func assembled(t *testing.T, code []byte, sites ...codegen.Site) *Module {
-	return must(Load(prepare(t, oneFunc), func(deliver func(*codegen.Batch) error) error {
+	return must(Load(prepare(t, oneFunc), nil, func(deliver func(*codegen.Batch) error) error {
 		f := codegen.Func{Size: uint32(len(code)), Kind: codegen.BaselineFunc, Sites: sites}
 		return deliver(&codegen.Batch{Code: code, Funcs: []codegen.Func{f}})
 	}))
@@ -70,12 +86,12 @@ func TestRecordsMatchTheABI(t *testing.T) {
 	var m memoryRecord
 	var table tableRecord
 	got := []uintptr{
-		unsafe.Offsetof(f.code), unsafe.Offsetof(f.context), unsafe.Offsetof(f.typeID), unsafe.Offsetof(f.index), unsafe.Sizeof(f),
+		unsafe.Offsetof(f.slot), unsafe.Offsetof(f.context), unsafe.Offsetof(f.typeID), unsafe.Offsetof(f.index), unsafe.Sizeof(f),
 		unsafe.Offsetof(m.base), unsafe.Offsetof(m.size),
 		unsafe.Offsetof(table.elems), unsafe.Offsetof(table.length), unsafe.Sizeof(table),
 	}
 	want := []uintptr{
-		abi.FuncCode, abi.FuncContext, abi.FuncTypeID, abi.FuncOwner, abi.FuncRecordSize,
+		abi.FuncSlot, abi.FuncContext, abi.FuncTypeID, abi.FuncOwner, abi.FuncRecordSize,
 		abi.MemoryBase, abi.MemorySize,
 		abi.TableElems, abi.TableLen, abi.TableRecordSize,
 	}
@@ -193,7 +209,7 @@ func TestFramesFromAnyInstruction(t *testing.T) {
 	  (func (param i32 i64 i64 i64 i64 i64 i64 i64 i64 i64) (call_indirect (param i32) (local.get 0) (i32.const 0)))
 	  (func (param i32) (memory.fill (local.get 0) (local.get 0) (local.get 0)))
 	  (table funcref (elem 3)))`
-	for _, tier := range []compiler.Tier{compiler.Baseline, compiler.Optimized} {
+	for _, tier := range []tier{inBaseline, optimized} {
 		f := exportedF(t, compiled(t, source, tier))
 		aimHere, walks, states := storm(t), 0, map[abi.FrameState]int{}
 		enough := errors.New("enough")
@@ -205,7 +221,7 @@ func TestFramesFromAnyInstruction(t *testing.T) {
 			exit := at[frameRecord](f.store.caller.sp)
 			stack := slices.Collect(frames(position{pc: exit.returnPC, fp: exit.caller}))
 			interrupted := stack[2] // after the host exit and the preemption stub
-			states[target.FrameState(interrupted.Bytes(), interrupted.offset)]++
+			states[target.FrameState(interrupted.Bytes(), interrupted.offset, false)]++
 			slices.Reverse(stack)
 			if stack[0].Kind != codegen.DirectEntry {
 				t.Fatalf("the outermost frame is of kind %d", stack[0].Kind)
@@ -280,7 +296,7 @@ func TestArenaReturnsToOnePiece(t *testing.T) {
 
 func TestLifeOfCode(t *testing.T) {
 	load := func() uintptr {
-		m := compiled(t, oneFunc, compiler.Baseline)
+		m := compiled(t, oneFunc)
 		entry := m.entry(0)
 		if code, ok := Lookup(entry + 1); !ok || code.Addr() != entry || code.Batch.Module != m {
 			t.Fatalf("Lookup gave %+v, %v", code, ok)
@@ -294,7 +310,7 @@ func TestLifeOfCode(t *testing.T) {
 	first := load()
 	free := slices.Clone(arena.free)
 	failure := errors.New("failure")
-	_, err := Load(prepare(t, oneFunc), func(deliver func(*codegen.Batch) error) error {
+	_, err := Load(prepare(t, oneFunc), nil, func(deliver func(*codegen.Batch) error) error {
 		for range 100 { // far beyond the estimate
 			must(0, deliver(&codegen.Batch{Code: make([]byte, 100<<10), Funcs: make([]codegen.Func, 1)}))
 		}
@@ -320,10 +336,9 @@ func TestNothingIsWritableAndExecutable(t *testing.T) {
 			t.Error(maps)
 		}
 	}
-	defer must(Load(m, func(deliver func(*codegen.Batch) error) error {
+	defer must(Load(m, nil, func(deliver func(*codegen.Batch) error) error {
 		defer check()
-		_, err := compiler.Compile(t.Context(), m, compiler.Options{}, deliver)
-		return err
+		return deliver(oneBatch(m, inBaseline))
 	})).Release()
 	check()
 }
@@ -338,7 +353,7 @@ func hostFunc(fn func() error) *HostFunc {
 
 // Whichever instruction on the way to Go meets the guard, the fault is in generated code.
 func TestOverflowAtEveryStepOfAHostCall(t *testing.T) {
-	f := exportedF(t, compiled(t, callsHost, compiler.Baseline), hostFunc(func() error { return nil }))
+	f := exportedF(t, compiled(t, callsHost, inBaseline), hostFunc(func() error { return nil }))
 	call, s := f.Direct(), f.store
 	must(call.Call(t.Context(), &Args{}))
 	overflows := 0
@@ -388,7 +403,7 @@ func TestChainFromHostFunctions(t *testing.T) {
 	var call *Direct
 	var want string
 	nested := false
-	call = exportedF(t, compiled(t, callsHost, compiler.Baseline), hostFunc(func() error {
+	call = exportedF(t, compiled(t, callsHost, inBaseline), hostFunc(func() error {
 		if nested = !nested; nested {
 			_, err := call.Call(t.Context(), &Args{1})
 			return err
@@ -415,7 +430,7 @@ func BenchmarkLoad(b *testing.B) {
 			m.Funcs[0].End = count * wasmBytes
 			b.SetBytes(int64(count * batchBytes))
 			for b.Loop() {
-				must(Load(m, func(deliver func(*codegen.Batch) error) error {
+				must(Load(m, nil, func(deliver func(*codegen.Batch) error) error {
 					for range count {
 						must(0, deliver(batch))
 					}

@@ -13,6 +13,9 @@ import (
 )
 
 func compile(s *settings, operands []string) error {
+	if s.engine.Tier == wasmjit.TierAuto {
+		s.engine.Tier = wasmjit.TierOptimized // auto would compile nothing
+	}
 	if len(operands) != 1 {
 		return usagef("compile takes one module")
 	}

@@ -33,7 +33,8 @@ type option struct {
 }
 
 var options = [...]option{
-	{"tier", "=auto|baseline|opt", "The compiler: baseline starts soonest, opt runs fastest", (*settings).setTier},
+	{"tier", "=auto|baseline|opt", "auto compiles on first use and optimizes what is hot", (*settings).setTier},
+	{"tier-up-after", "=N", "Optimize after N calls and loop turns, in the foreground", (*settings).setTierUpAfter},
 	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
 	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},
 	{"invoke", "=NAME", "Call this export with the arguments and print its results", (*settings).setInvoke},
@@ -81,6 +82,14 @@ func (s *settings) setInvoke(name string) error {
 
 func (s *settings) setJobs(value string) (err error) {
 	if s.engine.Jobs, err = strconv.Atoi(value); err != nil || s.engine.Jobs < 1 {
+		return errors.New("want a whole number, 1 or more")
+	}
+	return nil
+}
+
+func (s *settings) setTierUpAfter(value string) error {
+	n, err := strconv.ParseInt(value, 10, 32)
+	if s.engine.TierUpAfter = int32(n); err != nil || n < 1 {
 		return errors.New("want a whole number, 1 or more")
 	}
 	return nil

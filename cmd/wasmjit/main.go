@@ -39,11 +39,11 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
-			[]string{"tier", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir"},
+			[]string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir"},
 			runDetails, parseRun, run},
 		{"compile", "MODULE", "Compile every function, and run nothing", []string{"tier", "jobs"}, "", parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
-		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier"},
+		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after"},
 			"A folder stands for the .wast files directly in it.\n", parseMixed, runScripts},
 		{"version", "", "Print the version, and whether this machine can run guests", nil, "", parseMixed, version},
 		{"help", "[COMMAND]", "Describe a command", nil, "", parseMixed, help},

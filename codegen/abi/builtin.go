@@ -2,9 +2,9 @@ package abi
 
 import "github.com/wasmjit/wasmjit/wasm"
 
-// Builtin is an instruction that is carried out by a call. It is called like a
-// function of the same instance, with the instruction's operands and then its
-// immediates as arguments, all of which fit in registers.
+// Builtin is work that generated code leaves to a call, mostly an instruction. It
+// is called like a function of the same instance, with the instruction's operands
+// and then its immediates as arguments, all of which fit in registers.
 type Builtin uint8
 
 const (
@@ -18,6 +18,11 @@ const (
 	TableCopy
 	TableInit
 	ElemDrop
+	// TierUp is called by baseline code whose counter has run out, with its
+	// function's index and the position of the loop that it is in, or 0 if it
+	// cannot move there. It resets the counter, and returns 0 or the address of
+	// optimized code that takes over the frame at that loop.
+	TierUp
 	NumBuiltins
 )
 
@@ -27,19 +32,20 @@ var (
 )
 
 var builtins = [NumBuiltins]struct {
-	op              wasm.Op
+	name            string
 	params, results []wasm.ValType
 }{
-	MemoryCopy: {wasm.MemoryCopy, i32s[:3], nil},         // to, from, count
-	MemoryFill: {wasm.MemoryFill, i32s[:3], nil},         // to, byte, count
-	MemoryGrow: {wasm.MemoryGrow, i32s[:2], i32s[:1]},    // pages; memory
-	MemoryInit: {wasm.MemoryInit, i32s[:5], nil},         // to, from, count; segment, memory
-	DataDrop:   {wasm.DataDrop, i32s[:1], nil},           // segment
-	TableGrow:  {wasm.TableGrow, refArgs[1:4], i32s[:1]}, // value, count; table
-	TableFill:  {wasm.TableFill, refArgs, nil},           // to, value, count; table
-	TableCopy:  {wasm.TableCopy, i32s[:5], nil},          // to, from, count; to table, from table
-	TableInit:  {wasm.TableInit, i32s[:5], nil},          // to, from, count; segment, table
-	ElemDrop:   {wasm.ElemDrop, i32s[:1], nil},           // segment
+	MemoryCopy: {"memory.copy", i32s[:3], nil},                  // to, from, count
+	MemoryFill: {"memory.fill", i32s[:3], nil},                  // to, byte, count
+	MemoryGrow: {"memory.grow", i32s[:2], i32s[:1]},             // pages; memory
+	MemoryInit: {"memory.init", i32s[:5], nil},                  // to, from, count; segment, memory
+	DataDrop:   {"data.drop", i32s[:1], nil},                    // segment
+	TableGrow:  {"table.grow", refArgs[1:4], i32s[:1]},          // value, count; table
+	TableFill:  {"table.fill", refArgs, nil},                    // to, value, count; table
+	TableCopy:  {"table.copy", i32s[:5], nil},                   // to, from, count; to table, from table
+	TableInit:  {"table.init", i32s[:5], nil},                   // to, from, count; segment, table
+	ElemDrop:   {"elem.drop", i32s[:1], nil},                    // segment
+	TierUp:     {"tier-up", i32s[:2], []wasm.ValType{wasm.I64}}, // function, loop
 }
 
 // Type returns the builtin's signature.
@@ -47,7 +53,7 @@ func (b Builtin) Type() wasm.FuncType {
 	return wasm.FuncType{Params: builtins[b].params, Results: builtins[b].results}
 }
 
-func (b Builtin) String() string { return builtins[b].op.String() }
+func (b Builtin) String() string { return builtins[b].name }
 
 // BuiltinCall is an instruction as a call: the immediates follow its operands.
 type BuiltinCall struct {

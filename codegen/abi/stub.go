@@ -18,10 +18,16 @@ const (
 	StubHostExit
 	// StubIntegerHostExit is StubHostExit for functions that use no vector register.
 	StubIntegerHostExit
+	// StubCompile has Go compile a function, and goes on to its code with the
+	// arguments as they were. It passes the complement of the function's index.
+	StubCompile
+	// StubThunks are the ways into StubCompile, one for each function index.
+	// There may be several runs of them, or none.
+	StubThunks
 	NumStubs
 )
 
-var stubNames = [...]string{"preemption", "interpreter entry", "direct entry", "host exit", "integer host exit"}
+var stubNames = [...]string{"preemption", "interpreter entry", "direct entry", "host exit", "integer host exit", "compile", "compile thunks"}
 
 func (s Stub) String() string {
 	if s < StubPreempt {
@@ -36,6 +42,7 @@ func (s Stub) String() string {
 const (
 	ImageGeneral = 0   // 8 bytes each
 	ImageVector  = 64  // 16 bytes each
+	ImageMemory  = 192 // the memory base, in the image of a host exit; for StubCompile, the code
 	ImageContext = 200 // the caller's context, in the image of a host exit
 	ImageRecord  = 208 // the frame record of a host exit
 	ImageStack   = ImageRecord + FrameIncoming

@@ -12,6 +12,9 @@ func (m *Masm) here() Label {
 // Jump continues at l.
 func (m *Masm) Jump(l Label) { m.branch(always, l, false) }
 
+// JumpTo continues at the address in a register.
+func (m *Masm) JumpTo(address Reg) { m.inst1(JMPMEM, reg(address)) }
+
 // Branch continues at l if c holds. It leaves the flags alone.
 func (m *Masm) Branch(c Cond, l Label) { m.branch(c, l, false) }
 

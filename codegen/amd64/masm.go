@@ -89,6 +89,13 @@ func (m *Masm) Prologue(frameSize int32) {
 	m.reserveFrame(frameSize)
 }
 
+// TakeOverFrame is the prologue of code that is jumped to from a function whose
+// frame it keeps the first kept bytes of.
+func (m *Masm) TakeOverFrame(kept, frameSize int32) {
+	m.inst(LEA|W, RSP, Frame(-kept))
+	m.reserveFrame(frameSize - kept)
+}
+
 func (m *Masm) pushFrameRecord() {
 	m.put(0xe5894855, 4) // push rbp; mov rbp, rsp
 }
@@ -98,7 +105,7 @@ func (m *Masm) reserveFrame(size int32) {
 	if size > abi.MaxUnprobedFrame {
 		probed := size - size%abi.MaxUnprobedFrame
 		size -= probed
-		m.inst(LEA|W, ScratchReg, Frame(-probed))
+		m.inst(LEA|W, ScratchReg, Outgoing(-probed))
 		loop := m.here()
 		m.aluImm(SUB|W, reg(RSP), abi.MaxUnprobedFrame)
 		m.inst(TEST, RSP, Outgoing(0))

@@ -68,24 +68,55 @@ func (m *Masm) FuncRef(dst Reg, p abi.Place) {
 	m.inst(e|W, dst, inContext(p.Offset))
 }
 
-// callSize is the length of a direct call.
-const callSize = 5
+// The instructions that are linked, with a displacement of zero.
+const (
+	directCall, directCallSize = uint64(CALL & 0xff), 5
+	// A function is called through its slot, as call [rip+disp], unless Link
+	// turns that into a direct call with a prefix that does nothing.
+	slotCall, paddedCall, slotCallSize = 0x15ff, 0xe867, 6
+	countDown, countDownSize           = 0x0dff, 6 // dec dword [rip+disp]
+)
 
 // Call calls a function of the same instance, or a builtin.
 func (m *Masm) Call(c codegen.Callee, sig *codegen.Signature) {
 	m.AddReloc(c)
-	m.put(CALL.opcode(), callSize)
+	if _, ok := c.Builtin(); ok {
+		m.put(directCall, directCallSize)
+	} else {
+		m.put(slotCall, slotCallSize)
+	}
 	m.AddSite(abi.NoTrap)
 	m.regainParams(sig)
 }
 
-// Link points the direct call at code[offset:] to the address delta bytes from its own.
+// CountDown takes one from a function's counter, and returns the condition under which it is negative.
+func (m *Masm) CountDown(index uint32) Cond {
+	m.AddReloc(codegen.CounterOf(index))
+	m.put(countDown, countDownSize)
+	return Sign
+}
+
+// Link makes the call at code[offset:] go straight to the address delta bytes from its own.
 func Link(code []byte, offset uint32, delta int64) {
-	disp := delta - callSize
-	if int64(int32(disp)) != disp {
-		panic("amd64: a direct call is out of range")
+	size := uint32(directCallSize)
+	if code[offset] != byte(directCall) {
+		binary.LittleEndian.PutUint16(code[offset:], paddedCall)
+		size = slotCallSize
 	}
-	binary.LittleEndian.PutUint32(code[offset+1:], uint32(disp))
+	displace(code, offset, size, delta)
+}
+
+// LinkData points the instruction at code[offset:] to the data delta bytes from
+// its own address: a count to its counter, or the call of a function to the slot
+// that holds the function's address.
+func LinkData(code []byte, offset uint32, delta int64) { displace(code, offset, slotCallSize, delta) }
+
+func displace(code []byte, offset, size uint32, delta int64) {
+	disp := delta - int64(size)
+	if int64(int32(disp)) != disp {
+		panic("amd64: a link is out of range")
+	}
+	binary.LittleEndian.PutUint32(code[offset+size-4:], uint32(disp))
 }
 
 // regainParams takes back the part of the frame that a callee popped.
@@ -120,7 +151,8 @@ func (m *Masm) CallIndirect(table abi.Place, typeID int32, sig *codegen.Signatur
 
 // callRecord calls the function whose record the scratch register points at.
 func (m *Masm) callRecord() {
-	m.inst1(CALLMEM, codegen.Mem(ScratchReg, abi.FuncCode))
+	m.inst(MOV|W, IndirectIndexReg, codegen.Mem(ScratchReg, abi.FuncSlot))
+	m.inst1(CALLMEM, codegen.Mem(IndirectIndexReg, 0))
 	m.AddSite(abi.NoTrap)
 }
 

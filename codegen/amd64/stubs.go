@@ -1,6 +1,8 @@
 package amd64
 
 import (
+	"encoding/binary"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 )
@@ -28,6 +30,7 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	emit(abi.StubInterpreterEntry, codegen.InterpreterEntry, m.interpreterEntry)
 	emit(abi.StubHostExit, codegen.HostExit, func() { m.hostExit(exit, true) })
 	toGo := emit(abi.StubIntegerHostExit, codegen.HostExit, func() { m.hostExit(exit, false) })
+	emit(abi.StubCompile, codegen.OtherStub, func() { m.compileExit(exit) })
 	emit(abi.StubPreempt, codegen.OtherStub, func() { m.preempt(toGo) })
 	for b := range abi.NumBuiltins {
 		if b != abi.MemoryCopy && b != abi.MemoryFill {
@@ -48,10 +51,13 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 const bulkAlign = 32
 
 // FrameState returns the state of a function or stub that is about to run
-// code[pc:]. It relies on the code of pushFrameRecord and Return.
-func FrameState(code []byte, pc uint32) abi.FrameState {
+// code[pc:]. It relies on the code of pushFrameRecord, Return and tailMark.
+func FrameState(code []byte, pc uint32, takesOver bool) abi.FrameState {
 	switch next := uint64(code[pc]); {
-	case pc == 0, code[0] != byte(PUSH)+byte(RBP), next == RET.opcode(), next == RETI.opcode():
+	case next == RET.opcode(), next == RETI.opcode(), next == tailMark:
+		return abi.FrameAbsent
+	case takesOver:
+	case pc == 0, code[0] != byte(PUSH)+byte(RBP):
 		return abi.FrameAbsent
 	case pc == 1:
 		return abi.FramePushed
@@ -99,10 +105,43 @@ func (m *Masm) moveImage(general, vector Enc, withVectors bool) {
 // hostExit pops no arguments itself. Go moves its frame record up over them, and
 // returns with the frame pointer at the copy.
 func (m *Masm) hostExit(exit uint64, withVectors bool) {
-	context, memory := Outgoing(abi.ImageContext), Outgoing(abi.ImageContext-8)
+	m.visitGo(exit, withVectors)
+	m.inst(MOV|W, MemoryReg, Outgoing(abi.ImageMemory))
+	m.Return(0)
+}
+
+// tailMark is a prefix that does nothing. It starts each jump that follows the
+// popping of a frame, and no other instruction, so that FrameState knows them.
+const tailMark = 0x2e
+
+func (m *Masm) compileExit(exit uint64) {
+	m.visitGo(exit, true)
+	m.inst(MOV|W, MemoryReg, inContext(abi.ContextMemoryBase))
+	m.inst(MOV|W, ScratchReg, Outgoing(abi.ImageMemory))
+	m.inst0(LEAVE)
+	m.put(tailMark, 1)
+	m.JumpTo(ScratchReg)
+}
+
+// ThunkSize is the distance between thunks.
+const ThunkSize = 12
+
+// Thunks fills code with the thunks of the function indexes from first on.
+// abi.StubCompile lies delta bytes from its start.
+func Thunks(code []byte, first uint32, delta int64) {
+	const load, loadSize = 0xc3c749, 7 // mov r11, imm32
+	for at := 0; at+ThunkSize <= len(code); at, first = at+ThunkSize, first+1 {
+		binary.LittleEndian.PutUint64(code[at:], load|uint64(^first)<<24|0xe9<<(8*loadSize))
+		displace(code, uint32(at), ThunkSize, delta-int64(at))
+	}
+}
+
+// visitGo calls Go with an image, and restores the context and the image's registers.
+func (m *Masm) visitGo(exit uint64, withVectors bool) {
+	context := Outgoing(abi.ImageContext)
 	m.Prologue(abi.ImageRecord)
 	m.inst(MOVST|W, ContextReg, context)
-	m.inst(MOVST|W, MemoryReg, memory)
+	m.inst(MOVST|W, MemoryReg, Outgoing(abi.ImageMemory))
 	m.moveImage(MOVST, VMOVUPSST, withVectors)
 	// exit adds a word below the return address, where a fault would be fatal. SP is
 	// aligned, so the two share a page and the call faults first.
@@ -110,8 +149,6 @@ func (m *Masm) hostExit(exit uint64, withVectors bool) {
 	m.inst1(CALLMEM, reg(R10))
 	m.moveImage(MOV, VMOVUPS, withVectors)
 	m.inst(MOV|W, ContextReg, context)
-	m.inst(MOV|W, MemoryReg, memory)
-	m.Return(0)
 }
 
 const (
@@ -129,7 +166,7 @@ func (m *Masm) preempt(toGo uint32) {
 	m.moveEveryRegister(MOVST, VMOVUPSST)
 	m.movImm(ScratchReg, uint64(abi.StubPreempt))
 	call := m.PC()
-	m.put(CALL.opcode(), callSize)
+	m.put(directCall, directCallSize)
 	Link(m.Bytes(), call, int64(toGo)-int64(call))
 	m.moveEveryRegister(MOV, VMOVUPS)
 	m.inst(LEA|W, RSP, Outgoing(savedBytes))

@@ -8,4 +8,4 @@ import "github.com/wasmjit/wasmjit/codegen"
 
 // Func compiles a function again and lists its code. It is safe for concurrent
 // use, and is set during initialization: before any code exists.
-var Func func(m *codegen.Module, index uint32, kind codegen.Kind) (codegen.Listing, error)
+var Func func(m *codegen.Module, f *codegen.Func, counting bool) (codegen.Listing, error)

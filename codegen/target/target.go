@@ -63,7 +63,10 @@ func RegName(r codegen.Reg) string { return amd64.RegName(r) }
 // BuiltinClobbers returns the allocatable registers that a call of b destroys.
 func BuiltinClobbers(b abi.Builtin) codegen.RegSet { return amd64.BuiltinClobbers(b) }
 
-// Link points the direct call at code[offset:] to the address delta bytes from its own.
+// LinkData points the instruction at code[offset:] to the counter or slot delta bytes from its own address.
+func LinkData(code []byte, offset uint32, delta int64) { amd64.LinkData(code, offset, delta) }
+
+// Link makes the call at code[offset:] go straight to the address delta bytes from its own.
 func Link(code []byte, offset uint32, delta int64) { amd64.Link(code, offset, delta) }
 
 // What an address can hold without the scratch register.

@@ -20,10 +20,15 @@ import (
 
 // Compiler compiles the functions of one module, one at a time, into one assembler.
 type Compiler struct {
+	// Counting makes the code count its calls and loop turns, and ask for a
+	// better tier when its counter runs out.
+	Counting bool
+
 	module *codegen.Module
 	masm   *target.Masm
 	reader wasm.Reader
 
+	index     uint32
 	sig       *codegen.Signature
 	bodyStart uint32
 	marking   bool
@@ -42,6 +47,7 @@ type Compiler struct {
 
 	lastLoop loopHead
 	dispatch dispatch
+	hotPaths []hotPath
 
 	tableLabels []codegen.Label
 	tableStubs  []uint32
@@ -85,7 +91,7 @@ func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
 func (c *Compiler) function(index uint32) (err error) {
 	defer c.reader.Catch(&err)
 	c.reader.Reset(c.module.Module, index)
-	c.sig, c.bodyStart = c.module.FuncSignature(index), c.module.Funcs[index].Start
+	c.index, c.sig, c.bodyStart = index, c.module.FuncSignature(index), c.module.Funcs[index].Start
 	c.busy, c.copied, c.locked, c.evicted = 0, 0, 0, 0
 	c.stack, c.settled, c.controls, c.dead = c.stack[:0], 0, c.controls[:0], false
 	c.saved, c.slotCount, c.outgoingBytes = c.saved[:0], 0, 0
@@ -94,10 +100,13 @@ func (c *Compiler) function(index uint32) (err error) {
 	c.masm.Pos = 0
 	c.masm.OpenPrologue()
 	c.placeLocals()
+	c.hotPaths = c.hotPaths[:0]
+	c.count(false)
 	c.open(c.module.FuncType(index)).height = 0 // the parameters are not on the stack
 	if !c.body() {
 		c.reader.SkipRest()
 	}
+	c.emitHotPaths()
 	c.masm.ClosePrologue(abi.AlignFrame(c.localBytes + int32(c.slotCount)*slotSize + c.outgoingBytes))
 	return nil
 }

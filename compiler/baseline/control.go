@@ -36,6 +36,7 @@ func (c *Compiler) loop(t *wasm.FuncType) {
 	ctl := c.open(t)
 	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
 	c.masm.Bind(ctl.label)
+	c.count(len(c.stack) == 0)
 	c.lastLoop = loopHead{ctl.label, c.masm.PC(), len(c.stack) - len(t.Params)}
 }
 
@@ -124,7 +125,7 @@ func (c *Compiler) jump(ctl *control) {
 
 func (c *Compiler) br(depth uint32) {
 	if label := c.dispatch.shortCut(c.control(depth)); label != codegen.NoLabel {
-		c.masm.Jump(label)
+		c.jumpToCase(label)
 	} else {
 		c.jump(c.control(depth))
 	}

@@ -30,3 +30,13 @@ func (d *dispatch) shortCut(ctl *control) codegen.Label {
 	}
 	return d.cases[min(d.selected, uint32(len(d.cases)-1))]
 }
+
+// jumpToCase takes a short cut. One that leads back closes a loop of the
+// producer's, so it counts, and goes by the dispatch once the counter has run out.
+func (c *Compiler) jumpToCase(label codegen.Label) {
+	if c.Counting && c.masm.LabelPC(label) != codegen.Unbound {
+		c.masm.Branch(c.masm.CountDown(c.index).Not(), label)
+		label = c.dispatch.loop
+	}
+	c.masm.Jump(label)
+}

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -16,28 +15,21 @@ type local struct {
 
 // placeLocals gives every local its home and its first value.
 func (c *Compiler) placeLocals() {
-	c.locals, c.localBytes = c.locals[:0], abi.FrameReserved
+	homes := c.sig.Homes()
+	c.locals = c.locals[:0]
 	for i, p := range c.sig.Params {
-		if p.Reg == codegen.NoReg {
-			c.locals = append(c.locals, local{home: abi.FrameIncoming + p.Offset, kind: p.Kind, reg: codegen.NoReg})
-			continue
+		c.locals = append(c.locals, local{home: homes.Next(p.Kind), kind: p.Kind, reg: codegen.NoReg})
+		if p.Reg != codegen.NoReg {
+			c.masm.Move(p.Kind, target.Frame(c.locals[i].home), codegen.R(p.Reg))
+			c.remember(uint16(i), p.Reg)
 		}
-		c.masm.Move(p.Kind, target.Frame(c.newLocal(p.Kind)), codegen.R(p.Reg))
-		c.remember(uint16(i), p.Reg)
 	}
-	paramBytes := c.localBytes
+	paramBytes := homes.Bytes
 	for _, t := range c.reader.Locals[len(c.sig.Params):] {
-		c.newLocal(t.Kind())
+		c.locals = append(c.locals, local{home: homes.Next(t.Kind()), kind: t.Kind(), reg: codegen.NoReg})
 	}
-	if c.localBytes > paramBytes {
-		c.masm.ZeroFrame(-c.localBytes, c.localBytes-paramBytes)
-	}
-}
-
-func (c *Compiler) newLocal(k wasm.Kind) (home int32) {
-	c.localBytes += abi.SlotSize(k)
-	c.locals = append(c.locals, local{home: -c.localBytes, kind: k, reg: codegen.NoReg})
-	return -c.localBytes
+	c.localBytes = homes.Bytes
+	c.masm.ZeroFrame(-homes.Bytes, homes.Bytes-paramBytes)
 }
 
 func (c *Compiler) setLocal(index uint32) {

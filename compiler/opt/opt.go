@@ -69,7 +69,7 @@ var passes = [...]struct {
 	{"analyze", func(c *Compiler) { c.ir.Analyze() }, irForm},
 	{"ssa", func(c *Compiler) { c.converter.Convert(&c.ir) }, irForm},
 	{"plan", func(c *Compiler) { c.ir.Plan() }, irForm},
-	{"select", func(c *Compiler) { c.selector.Select(&c.mach, c.module, &c.ir) }, unfinished},
+	{"select", func(c *Compiler) { c.selector.Select(&c.mach, c.module, &c.ir, c.translator.Reader.Locals) }, unfinished},
 	{"allocate", func(c *Compiler) { c.allocator.Allocate(&c.mach) }, machForm},
 }
 
@@ -79,8 +79,12 @@ func New(m *codegen.Module, masm *target.Masm) *Compiler {
 }
 
 // Compile validates one function and appends it to the batch.
-func (c *Compiler) Compile(index uint32) error {
-	if err := c.optimize(index); err != nil {
+func (c *Compiler) Compile(index uint32) error { return c.CompileAt(index, 0) }
+
+// CompileAt is Compile for code that takes over a baseline frame at the loop
+// with the given position, unless that is 0.
+func (c *Compiler) CompileAt(index, loop uint32) error {
+	if err := c.optimize(index, loop); err != nil {
 		return err
 	}
 	c.masm.Relax = true
@@ -91,15 +95,20 @@ func (c *Compiler) Compile(index uint32) error {
 		return codegen.ErrFuncTooLarge
 	}
 	c.masm.Finish(index, codegen.OptimizedFunc)
+	funcs := c.masm.Batch().Funcs
+	funcs[len(funcs)-1].Loop = loop
 	return nil
 }
 
 // Explain compiles a function and says which IR operation each piece of its code came from.
-func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
+func (c *Compiler) Explain(index uint32) (codegen.Listing, error) { return c.ExplainAt(index, 0) }
+
+// ExplainAt is Explain for the code of CompileAt.
+func (c *Compiler) ExplainAt(index, loop uint32) (codegen.Listing, error) {
 	var lines, listing codegen.Listing
 	c.emitter.Lines = &lines
 	defer func() { c.emitter.Lines = nil }()
-	if err := c.Compile(index); err != nil {
+	if err := c.CompileAt(index, loop); err != nil {
 		return nil, err
 	}
 	for _, mark := range c.masm.Marks() {
@@ -110,7 +119,7 @@ func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
 	return listing, nil
 }
 
-func (c *Compiler) optimize(index uint32) (err error) {
+func (c *Compiler) optimize(index, loop uint32) (err error) {
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
@@ -122,6 +131,7 @@ func (c *Compiler) optimize(index uint32) (err error) {
 	}()
 	body := &c.module.Funcs[index]
 	c.ir.Reset(c.module.Module, index)
+	c.ir.EntryLoop = loop
 	c.ir.Budget = baseSteps + stepsPerByte*ir.Budget(body.End-body.Start)
 	if err := c.translator.Translate(&c.ir); err != nil {
 		return err

@@ -109,7 +109,11 @@ func (e *Emitter) instruction(in *Inst) {
 	}
 	switch in.Shape {
 	case Enter:
-		m.Prologue(e.frameSize())
+		if e.IR.EntryLoop == 0 {
+			m.Prologue(e.frameSize())
+		} else {
+			m.TakeOverFrame(e.keptBytes, max(e.frameSize(), abi.FrameAlign))
+		}
 	case Address:
 		base := codegen.NoReg
 		if len(uses) == 2 {
@@ -179,6 +183,8 @@ func (e *Emitter) callOrOwn(in *Inst, source *ir.Inst, dst codegen.Reg, uses []O
 		m.Move(source.Type, codegen.R(dst), target.InCallee(e.passing(in.Value)))
 	case ir.Result:
 		m.Move(source.Type, codegen.R(dst), target.InCaller(e.passing(in.Value)))
+	case ir.Never:
+		m.LoadConst(wasm.KindI32, dst, 0)
 	case ir.MulHighS, ir.MulHighU:
 		m.MulHigh(source.Op == ir.MulHighS, dst, uses[0].Reg, uses[1].Reg)
 	default:

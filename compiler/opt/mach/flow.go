@@ -132,7 +132,7 @@ func (e *Emitter) terminator(b *ir.Block, in *Inst) {
 	case wasm.BrTable:
 		e.jumpTable(b, e.Uses(in)[0].Reg, e.IR.List(source.C))
 	case wasm.Return:
-		sig, results := e.ownSignature(), e.Uses(in)
+		sig, results := &e.own, e.Uses(in)
 		for i, p := range sig.Results {
 			e.masm.AddMove(p.Kind, target.InCallee(p), e.at(results[i].Place(), p.Kind))
 		}

@@ -12,6 +12,7 @@ package mach
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -28,6 +29,9 @@ type Func struct {
 	Edges    []Edge  // by ir.EdgeID
 	values   []ir.Value
 	uses     ir.Uses
+
+	own       codegen.Signature
+	keptBytes int32 // of the frame that it takes over
 
 	// OutgoingBytes is the room for the stack arguments and results of its calls.
 	OutgoingBytes int32
@@ -195,13 +199,26 @@ func (f *Func) signature(call *ir.Inst) *codegen.Signature {
 	return &f.Module.Builtins[call.Callee()]
 }
 
-func (f *Func) ownSignature() *codegen.Signature { return f.Module.FuncSignature(f.IR.Index) }
+// findSignature says how the function itself is entered and left. At a loop
+// entry each local arrives in the baseline's frame, which the slots then avoid.
+func (f *Func) findSignature(locals []wasm.ValType) {
+	f.own = *f.Module.FuncSignature(f.IR.Index)
+	if f.IR.EntryLoop == 0 {
+		return
+	}
+	homes := f.own.Homes()
+	f.own.Params = make([]codegen.Passing, len(locals))
+	for i, t := range locals {
+		f.own.Params[i] = codegen.Passing{Kind: t.Kind(), Reg: codegen.NoReg, Offset: homes.Next(t.Kind()) - abi.FrameIncoming}
+	}
+	f.keptBytes, f.SlotBytes = homes.Bytes, homes.Bytes-abi.FrameReserved
+}
 
 // passing returns how a parameter or a call's result arrives.
 func (f *Func) passing(v ir.Value) codegen.Passing {
 	in := &f.IR.Insts[v]
 	if in.Op == ir.Param {
-		return f.ownSignature().Params[in.Index()]
+		return f.own.Params[in.Index()]
 	}
 	return f.signature(&f.IR.Insts[v-1-ir.Value(in.Index())]).Results[in.Index()]
 }

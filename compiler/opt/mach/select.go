@@ -33,13 +33,14 @@ const (
 )
 
 // Select fills f from source, which must be in SSA form and planned.
-func (s *Selector) Select(f *Func, m *codegen.Module, source *ir.Func) {
+func (s *Selector) Select(f *Func, m *codegen.Module, source *ir.Func, locals []wasm.ValType) {
 	*f = Func{
 		IR: source, Module: m, Insts: f.Insts[:0], Operands: f.Operands[:0], values: f.values[:0],
 		Blocks: ir.Zeroed(f.Blocks, len(source.Blocks)), Edges: ir.Zeroed(f.Edges, len(source.Edges)),
 		Moves: f.Moves[:0], Slots: f.Slots, uses: f.uses,
 	}
 	s.Func = f
+	f.findSignature(locals)
 	s.uses.Find(source)
 	s.demand = ir.Zeroed(s.demand, len(source.Insts))
 	for _, id := range slices.Backward(source.Layout) {
@@ -71,7 +72,7 @@ func (s *Selector) selectBlock(id ir.BlockID) {
 	if id == ir.Entry {
 		s.root = ir.None
 		s.begin(Enter)
-		s.defineArrivals(b.Start, s.ownSignature().Params)
+		s.defineArrivals(b.Start, s.own.Params)
 	}
 	s.Blocks[id].Insts = Span{first, uint32(len(s.Insts))}
 }
@@ -97,6 +98,8 @@ func (s *Selector) selectInst(in *ir.Inst) {
 		if s.passing(s.root).Reg == codegen.NoReg {
 			s.beginValue(Plain)
 		}
+	case ir.Never:
+		s.beginValue(Plain)
 	case ir.MulHighS, ir.MulHighU:
 		s.applyForm(&target.MulHighForm)
 		s.use(in.X(), InReg)
@@ -105,7 +108,7 @@ func (s *Selector) selectInst(in *ir.Inst) {
 		s.call(in)
 	case wasm.Return:
 		s.begin(Plain)
-		s.pass(s.IR.List(in.C), s.ownSignature().Results)
+		s.pass(s.IR.List(in.C), s.own.Results)
 	case wasm.BrIf:
 		s.begin(Plain)
 		s.nonZero(in.X(), true)

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -100,6 +102,33 @@ func (t *Translator) loop(typ *wasm.FuncType) {
 	ctl.isLoop = true
 	t.jump(ctl)
 	t.arrive(ctl)
+	if t.pos == t.f.EntryLoop && len(t.stack) == 0 {
+		t.enterAt(ctl)
+	}
+}
+
+// leaveEntry ends the entry block of a function that starts at a loop; enterAt
+// says where it goes. What precedes the loop is unreachable.
+func (t *Translator) leaveEntry() {
+	t.apply(ir.Inst{Head: ir.Head{Op: ir.Never, Type: wasm.KindI32}})
+	t.terminate(wasm.BrIf, t.pop(), 0)
+	t.edge(noBlock)
+	t.edge(noBlock)
+	t.bind(t.f.NewBlock())
+}
+
+// enterAt points the entry at a loop. Entering an inner loop directly would make
+// it the head of all the loops around it, so the likely edge, which is never
+// taken, goes to the outermost one and keeps the nest in shape.
+func (t *Translator) enterAt(loop *control) {
+	entry := &t.f.Blocks[ir.Entry]
+	outermost := &t.controls[slices.IndexFunc(t.controls, func(ctl control) bool { return ctl.isLoop })]
+	succs := t.f.Succs(entry)
+	succs[0].To, succs[1].To, succs[1].Unlikely = outermost.label, loop.label, true
+	if outermost == loop {
+		*t.f.Terminator(entry) = ir.Inst{Head: ir.Head{Op: wasm.Br}}
+		entry.EndSucc--
+	}
 }
 
 func (t *Translator) ifArm(typ *wasm.FuncType) {

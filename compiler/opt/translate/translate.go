@@ -10,6 +10,8 @@
 package translate
 
 import (
+	"fmt"
+
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -54,11 +56,18 @@ func (t *Translator) Translate(f *ir.Func) (err error) {
 
 	signature := f.Module.FuncType(f.Index)
 	t.bind(f.NewBlock())
-	t.pushIndexed(ir.Param, signature.Params)
+	if f.EntryLoop == 0 {
+		t.pushIndexed(ir.Param, signature.Params)
+	} else {
+		t.pushIndexed(ir.Param, r.Locals)
+	}
 	for i, param := range t.stack {
 		t.set(uint32(i), param)
 	}
 	t.stack = t.stack[:0]
+	if f.EntryLoop != 0 {
+		t.leaveEntry()
+	}
 	t.controls = append(t.controls, control{results: signature.Results})
 	for len(t.controls) > 0 {
 		op := r.Next()
@@ -69,6 +78,9 @@ func (t *Translator) Translate(f *ir.Func) (err error) {
 		}
 		t.pos = r.Offset() - t.bodyStart
 		t.instruction(op)
+	}
+	if f.EntryLoop != 0 && r.Features == 0 && f.Succs(&f.Blocks[ir.Entry])[0].To == noBlock {
+		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
 }

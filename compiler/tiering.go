@@ -1,0 +1,261 @@
+package compiler
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/wasmjit/wasmjit/codegen"
+)
+
+// Under Auto a function's life is:
+//
+//  1. Its first call compiles it in the baseline, on the caller's goroutine,
+//     together with the small functions that it may call.
+//  2. Its calls and loop turns run down a counter that all instances share. When
+//     that runs out, the function is queued, and a background worker optimizes it.
+//  3. New calls go to the optimized code. A baseline frame that still runs the
+//     counter down is a long-lived one, so a version that starts at its loop is
+//     queued, and takes the frame over when the counter next runs out there.
+
+// The tuning was measured on whole runs of the benchmark corpus.
+const (
+	// A miss compiles this much besides the function: about what a miss costs.
+	missBytes = 2 << 10
+	// A function is hot after baseCount calls and turns, and more for each of its
+	// bytes: many more if compiling takes time away from the guest.
+	baseCount                           = 1000
+	countPerByte, countPerByteOnOneCore = 2, 12
+	// retryCount is the wait before a queued function asks again.
+	retryCount = 5000
+	// hotBatchBytes closes a background batch; its functions all wait for the last.
+	hotBatchBytes = 8 << 10
+	// A function that has entries at loops gets another only after this many
+	// requests that none of them could serve, and twice as many for the next.
+	loopMisses = 16
+)
+
+// tiering is the rt.Supplier of a module under Auto.
+type tiering struct {
+	program *Program
+	module  *codegen.Module
+	options Options
+	jobs    int
+
+	// missing is held while a guest waits for baseline code.
+	missing  sync.Mutex
+	lazy     *worker
+	compiled []bool
+	batch    []uint32
+
+	mu      sync.Mutex
+	hot     map[uint32]*hotFunc
+	queue   []*request
+	idle    []*worker
+	running int
+	stopped bool
+}
+
+// hotFunc is a function whose counter has run out.
+type hotFunc struct {
+	pending   *request
+	optimized bool
+	declined  bool
+	loops     map[uint32]uintptr // the entries, by position
+	misses    int
+}
+
+// request is code to be optimized: a function, or its entry at a loop.
+type request struct {
+	index, loop uint32
+	size        uint32
+	asked       int // how often its counter has run out since
+}
+
+func newTiering(p *Program, m *codegen.Module, o Options) *tiering {
+	return &tiering{program: p, module: m, options: o, jobs: o.jobs(), compiled: make([]bool, len(m.Funcs)), hot: map[uint32]*hotFunc{}}
+}
+
+func (t *tiering) size(index uint32) uint32 {
+	return t.module.Funcs[index].End - t.module.Funcs[index].Start
+}
+
+// budget returns the count after which optimizing a function is likely to pay.
+func (t *tiering) budget(index uint32) int32 {
+	switch {
+	case t.options.TierUpAfter > 0:
+		return t.options.TierUpAfter - 1
+	case t.jobs == 1:
+		return baseCount + countPerByteOnOneCore*int32(t.size(index))
+	}
+	return baseCount + countPerByte*int32(t.size(index))
+}
+
+// Compile implements rt.Supplier.
+func (t *tiering) Compile(index uint32) error {
+	t.missing.Lock()
+	defer t.missing.Unlock()
+	if t.hasCode(index) {
+		return nil // another guest was first
+	}
+	if t.lazy == nil {
+		t.lazy = newWorker(t.module)
+		t.lazy.baseline.Counting = true
+	}
+	err := t.compileFrom(index)
+	if err == nil {
+		_, err = t.program.Install(t.lazy.end(Baseline))
+	}
+	for _, i := range t.batch {
+		t.compiled[i] = err == nil
+	}
+	t.program.record(t.lazy.takeStats())
+	return err
+}
+
+func (t *tiering) hasCode(index uint32) bool { return t.compiled[index] || t.program.IsFinal(index) }
+
+// compileFrom compiles a function and then, breadth first, the callees that fit.
+func (t *tiering) compileFrom(first uint32) error {
+	t.lazy.begin()
+	t.batch, t.compiled[first] = append(t.batch[:0], first), true
+	room, seen := uint32(missBytes), 0
+	for i := 0; i < len(t.batch); i++ {
+		t.program.SetCounter(t.batch[i], t.budget(t.batch[i]))
+		if err := t.lazy.compile(t.batch[i], Baseline); err != nil {
+			return err
+		}
+		relocs := t.lazy.masm.Batch().Relocs
+		for _, r := range relocs[seen:] {
+			if callee, ok := r.Callee.Func(); ok && !t.hasCode(callee) && t.size(callee) <= room {
+				t.batch, t.compiled[callee], room = append(t.batch, callee), true, room-t.size(callee)
+			}
+		}
+		seen = len(relocs)
+	}
+	return nil
+}
+
+// TierUp implements rt.Supplier.
+func (t *tiering) TierUp(index, loop uint32) (takeOver uintptr) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	h := t.hot[index]
+	if h == nil {
+		h = new(hotFunc)
+		t.hot[index] = h
+	}
+	count := t.consider(h, index, loop)
+	if t.options.TierUpAfter > 0 {
+		// A function and then its loop, with no wait.
+		for count = t.budget(index); len(t.queue) > 0; t.consider(h, index, loop) {
+			t.optimizeBatch()
+		}
+	} else if len(t.queue) > 0 && t.running < max(t.jobs-1, 1) {
+		t.running++
+		go t.work()
+	}
+	t.program.SetCounter(index, count)
+	return h.loops[loop]
+}
+
+// consider queues what a function whose counter has run out needs, and returns its next count.
+func (t *tiering) consider(h *hotFunc, index, loop uint32) int32 {
+	// A count that varies keeps a loop nest from always running out in the same loop.
+	retry := retryCount + int32(h.misses%7)
+	switch {
+	case h.declined:
+		return math.MaxInt32
+	case h.loops[loop] != 0:
+		h.misses = 0
+		return 0 // for any other frame that is in this loop
+	case h.pending != nil:
+		h.pending.asked++
+		return retry
+	case !h.optimized:
+		loop = 0
+	case loop == 0:
+		h.misses++
+		return retry
+	case t.options.TierUpAfter == 0 && len(h.loops) > 0 && h.misses < loopMisses<<min(len(h.loops)-1, 16):
+		h.misses++
+		return retry
+	}
+	h.pending = &request{index: index, loop: loop, size: t.size(index), asked: 1}
+	t.queue = append(t.queue, h.pending)
+	return retry
+}
+
+func (t *tiering) work() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for len(t.queue) > 0 && !t.stopped {
+		t.optimizeBatch()
+	}
+	t.running--
+}
+
+// optimizeBatch serves the requests that promise most for their cost. It is
+// called with t.mu held, and releases it meanwhile.
+func (t *tiering) optimizeBatch() {
+	slices.SortStableFunc(t.queue, func(a, b *request) int {
+		return cmp.Compare(int64(b.asked)*int64(a.size), int64(a.asked)*int64(b.size))
+	})
+	n := 1
+	for size := t.queue[0].size; n < len(t.queue) && size+t.queue[n].size <= hotBatchBytes; n++ {
+		size += t.queue[n].size
+	}
+	requests := slices.Clone(t.queue[:n])
+	t.queue = slices.Delete(t.queue, 0, n)
+	var w *worker
+	if last := len(t.idle) - 1; last >= 0 {
+		w, t.idle = t.idle[last], t.idle[:last]
+	} else {
+		w = newWorker(t.module)
+	}
+
+	t.mu.Unlock()
+	addresses := t.optimize(w, requests)
+	t.mu.Lock()
+
+	t.idle = append(t.idle, w)
+	for i, r := range requests {
+		h := t.hot[r.index]
+		h.pending, h.misses, h.optimized, h.declined = nil, 0, true, addresses[i] == 0
+		if r.loop != 0 {
+			if h.loops == nil {
+				h.loops = map[uint32]uintptr{}
+			}
+			h.loops[r.loop] = addresses[i]
+		}
+	}
+}
+
+// optimize compiles and installs a batch, and returns the address of each
+// request's code. One that fails gets 0, and its baseline code serves on.
+func (t *tiering) optimize(w *worker, requests []*request) []uintptr {
+	addresses, done := make([]uintptr, len(requests)), make([]int, 0, len(requests))
+	w.begin()
+	for i, r := range requests {
+		if w.optimize(r.index, r.loop) == nil {
+			done = append(done, i)
+		}
+	}
+	if code := w.end(Optimized); len(done) > 0 {
+		if batch, err := t.program.Install(code); err == nil {
+			for j, i := range done {
+				addresses[i] = batch.Code(j).Addr()
+			}
+		}
+	}
+	t.program.record(w.takeStats())
+	return addresses
+}
+
+// Stop implements rt.Supplier.
+func (t *tiering) Stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stopped, t.queue = true, nil
+}
