@@ -43,6 +43,8 @@ type Module struct {
 
 	namesOnce sync.Once
 	names     names
+	hintsOnce sync.Once
+	hints     []funcHints
 }
 
 // ExternKind says which index space an import or export belongs to. Its value
