@@ -19,7 +19,8 @@ type position struct {
 // frame is a function or stub on a guest stack.
 type frame struct {
 	Code
-	offset uint32 // of the position in the code
+	offset uint32  // of the position in the code
+	fp     uintptr // its own frame pointer, unless it was interrupted
 }
 
 // frames yields the frames from p outward, ending with the entry stub. It is
@@ -35,7 +36,7 @@ func frames(p position) iter.Seq[frame] {
 			if !ok {
 				return
 			}
-			f := frame{code, uint32(p.pc - code.Addr())}
+			f := frame{code, uint32(p.pc - code.Addr()), p.fp}
 			if !yield(f) || code.Kind == codegen.InterpreterEntry || code.Kind == codegen.DirectEntry {
 				return
 			}

@@ -77,7 +77,7 @@ func (s *Store) classify(f fault) abi.Trap {
 	if !ok {
 		return abi.NoTrap
 	}
-	site, _ := frame{code, uint32(f.pc - code.Addr())}.site(true)
+	site, _ := frame{Code: code, offset: uint32(f.pc - code.Addr())}.site(true)
 	switch {
 	case isTrapInstruction(f.signal):
 		return site.Trap()
