@@ -60,6 +60,10 @@ type Config struct {
 	// Perf describes generated code to perf and samply, in files under PerfDir.
 	Perf    PerfMode
 	PerfDir string
+	// SourceDirs lists the folders below which a guest's source files and source
+	// maps may be read, for profiles and stack traces. A relative path in a module
+	// is tried in each in turn. With none, no file is read.
+	SourceDirs []string
 }
 
 // Engine compiles modules and creates stores. It is safe for concurrent use.
@@ -78,6 +82,7 @@ func NewEngine(config Config) (*Engine, error) {
 	if config.Jobs < 0 {
 		return nil, errors.New("the number of jobs is negative")
 	}
+	config.SourceDirs = slices.Clone(config.SourceDirs)
 	// perf must hear of the dump before any code becomes executable.
 	stopPerf, err := startPerf(config)
 	if err != nil {

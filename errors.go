@@ -3,6 +3,7 @@ package wasmjit
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -101,20 +102,57 @@ func (t *Trap) StackTrace() string {
 
 // Frame is a call of a guest function.
 type Frame struct {
-	// Module and Name come from the name section, and may be empty.
+	// Module and Name come from the name section or the debug information, and may
+	// be empty. C++ and Rust names are demangled.
 	Module, Name string
 	Func         uint32 // in the module's function index space
 	Offset       uint32 // of the current instruction, from the start of the module
+
+	// File, Line and Column are the place in the guest's source, or zero if unknown.
+	// File is an absolute path below one of Config.SourceDirs, or else a bare name.
+	File         string
+	Line, Column uint32
+	// Inlined means that the guest's compiler put this call into the next frame's
+	// function, whose Func and Offset it shares.
+	Inlined bool
+}
+
+// appendFrames adds the frames of a call: those inlined into it, and its own.
+func appendFrames(stack []Frame, call rt.Frame) []Frame {
+	places := call.Module.Debug().Frames(call.Func, call.Offset)
+	for i, p := range places {
+		f := Frame{
+			Module: call.Module.Name(), Name: p.Func, Func: call.Func, Offset: call.Offset,
+			File: p.File, Line: p.Line, Column: p.Column, Inlined: i < len(places)-1,
+		}
+		if f.Name == fmt.Sprintf("func[%d]", f.Func) {
+			f.Name = ""
+		}
+		if strings.HasPrefix(f.File, "/dev/null/") {
+			f.File = path.Base(f.File)
+		}
+		stack = append(stack, f)
+	}
+	return stack
 }
 
 // String describes the frame on one line, with unprintable characters escaped.
 func (f Frame) String() string {
 	place := fmt.Sprintf("func[%d] at offset %#x", f.Func, f.Offset)
+	if f.Inlined {
+		place = "inlined"
+	}
 	if f.Name != "" {
 		place = printable(f.Name) + " (" + place + ")"
 	}
 	if f.Module != "" {
 		place += " in " + printable(f.Module)
+	}
+	if f.Line != 0 {
+		place += fmt.Sprintf(" at %s:%d", printable(f.File), f.Line)
+	}
+	if f.Column != 0 {
+		place += fmt.Sprintf(":%d", f.Column)
 	}
 	return place
 }
@@ -135,10 +173,9 @@ func publicError(err error) error {
 func convertError(err error) error {
 	switch e := err.(type) {
 	case *rt.Trap:
-		trap := &Trap{Kind: TrapKind(e.Kind), Truncated: e.Truncated, Stack: make([]Frame, len(e.Stack))}
-		for i, f := range e.Stack {
-			m := f.Module
-			trap.Stack[i] = Frame{Module: m.Name(), Name: m.FuncName(f.Func), Func: f.Func, Offset: f.Offset}
+		trap := &Trap{Kind: TrapKind(e.Kind), Truncated: e.Truncated, Stack: make([]Frame, 0, len(e.Stack))}
+		for _, call := range e.Stack {
+			trap.Stack = appendFrames(trap.Stack, call)
 		}
 		return trap
 	case *rt.LinkError:

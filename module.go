@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -56,6 +57,7 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	explain.AllowSources(decoded, e.config.SourceDirs)
 	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
 	program, err := compiler.Load(ctx, codegen.NewModule(decoded, &target.Convention), options)
 	if err != nil {

@@ -24,13 +24,13 @@ const (
 
 // samply colours a frame by the prefix of its name, and knows only the prefixes
 // of browsers' engines: these are SpiderMonkey's.
-var kinds = [...]struct{ name, prefix string }{
-	BaselineFunc:     {"baseline function", "Baseline: "},
-	OptimizedFunc:    {"optimized function", "Ion: "},
-	InterpreterEntry: {"interpreter entry", "Trampoline: "},
-	DirectEntry:      {"direct entry", "Trampoline: "},
-	HostExit:         {"host exit", "Trampoline: "},
-	OtherStub:        {"stub", "Trampoline: "},
+var kinds = [...]struct{ name, prefix, tier string }{
+	BaselineFunc:     {"baseline function", "Baseline: ", "baseline"},
+	OptimizedFunc:    {"optimized function", "Ion: ", "opt"},
+	InterpreterEntry: {"interpreter entry", "Trampoline: ", ""},
+	DirectEntry:      {"direct entry", "Trampoline: ", ""},
+	HostExit:         {"host exit", "Trampoline: ", ""},
+	OtherStub:        {"stub", "Trampoline: ", ""},
 }
 
 func (k Kind) String() string {
@@ -57,6 +57,25 @@ func (c Code) Size() uint32 { return c.impl.Size }
 // Kind says what the code is, and for a function which tier compiled it.
 func (c Code) Kind() Kind { return Kind(c.impl.Kind) }
 
+// Tier returns "baseline" or "opt" for a function, and "" for a stub.
+func (c Code) Tier() string { return kinds[c.Kind()].tier }
+
+// LoopEntry reports whether the code is a version of its function that takes over
+// a running call at a loop, and gives that loop's offset in the module's binary.
+func (c Code) LoopEntry() (wasmOffset uint32, ok bool) {
+	if c.impl.Loop == 0 {
+		return 0, false
+	}
+	return c.body() + c.impl.Loop, true
+}
+
+// body returns where the function's body starts in the module's binary.
+func (c Code) body() uint32 { return c.impl.Batch.Module.Funcs[c.impl.Index].Start }
+
+// Compiled returns when the compilation of the code's batch began and ended, on
+// the clock of [Now]. The two are equal for code that no tier compiled here.
+func (c Code) Compiled() (began, ended int64) { return c.impl.Batch.Began, c.impl.Batch.Ended }
+
 // Created returns when the code became executable, on the clock of [Now].
 func (c Code) Created() int64 { return c.impl.Batch.Created }
 
@@ -82,25 +101,35 @@ func (c Code) Module() string {
 	return ""
 }
 
-// Name returns the name of the stub, or that of the function in the name
-// section. A function without one is func[INDEX], or MODULE.func[INDEX].
+// Name returns the name of the stub, or that of the function as its source spells
+// it: C++ and Rust names are demangled. A function without a name is func[INDEX],
+// or MODULE.func[INDEX]. All versions of a function have the same Name.
 func (c Code) Name() string {
 	index, ok := c.Func()
 	if !ok {
 		return c.impl.StubName()
 	}
-	if name := c.impl.Batch.Module.FuncName(index); name != "" {
-		return printable(name, maxText)
+	return c.qualify(c.impl.Batch.Module.Debug().FuncName(index))
+}
+
+// qualify prepares the name of this function, or of one that is inlined into it.
+func (c Code) qualify(name string) string {
+	if strings.HasPrefix(name, "func[") && c.Module() != "" {
+		name = c.Module() + "." + name
 	}
-	if module := c.Module(); module != "" {
-		return fmt.Sprintf("%s.func[%d]", module, index)
-	}
-	return fmt.Sprintf("func[%d]", index)
+	return printable(name, maxText)
 }
 
 // Symbol returns the name for a profiler: Name behind "Baseline: ", "Ion: " for
-// optimized code, or "Trampoline: " for a stub.
-func (c Code) Symbol() string { return kinds[c.Kind()].prefix + c.Name() }
+// optimized code, or "Trampoline: " for a stub. That of a loop entry ends in
+// " [loop@OFFSET]".
+func (c Code) Symbol() string {
+	symbol := kinds[c.Kind()].prefix + c.Name()
+	if offset, ok := c.LoopEntry(); ok {
+		return fmt.Sprintf("%s [loop@%#x]", symbol, offset)
+	}
+	return symbol
+}
 
 // printable escapes as Go does what is not printable, and cuts off what lies beyond limit.
 func printable(text string, limit int) string {

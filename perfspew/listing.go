@@ -28,6 +28,7 @@ type Line struct {
 	Offset     uint32 // from the address of the function
 	WasmOffset uint32 // of the instruction that it came from, in the module's binary
 	Text       string
+	Source     Position // of the innermost of [Code.Frames] at WasmOffset
 }
 
 // At returns the line that covers the code at an offset from the function's address.
@@ -40,6 +41,7 @@ func (l Listing) At(offset uint32) (Line, bool) {
 }
 
 // Listing compiles the function again to explain its code. A stub has no lines.
+// Nothing is cached: to resolve many addresses, keep the listing of each Code.
 func (c Code) Listing(view View) (Listing, error) {
 	if view != IR && view != Wasm {
 		return nil, fmt.Errorf("unknown view %d", view)
@@ -54,10 +56,10 @@ func (c Code) Listing(view View) (Listing, error) {
 		return nil, fmt.Errorf("listing %s: %w", c.Name(), err)
 	}
 	// No instruction starts where the body does, so that offset stands for the prologue.
-	body := m.Funcs[index].Start
+	body, table := c.body(), c.impl.Batch.Module.Debug().Table(index)
 	listing := make(Listing, 0, len(lines)+1)
 	if len(lines) == 0 || lines[0].PC > 0 {
-		listing = append(listing, Line{WasmOffset: body, Text: "prologue"})
+		listing = append(listing, Line{0, body, "prologue", position(table.At(body))})
 	}
 	translate := view == Wasm && c.Kind() == OptimizedFunc
 	for i, l := range lines {
@@ -67,7 +69,7 @@ func (c Code) Listing(view View) (Listing, error) {
 			}
 			l.Text = m.InstructionText(body + l.Pos)
 		}
-		listing = append(listing, Line{l.PC, body + l.Pos, printable(l.Text, maxText)})
+		listing = append(listing, Line{l.PC, body + l.Pos, printable(l.Text, maxText), position(table.At(body + l.Pos))})
 	}
 	return listing, nil
 }

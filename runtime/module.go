@@ -5,7 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/debuginfo"
 )
 
 // types numbers the types of all modules, so that call_indirect compares one word.
@@ -36,6 +38,17 @@ type Module struct {
 
 	indexExports sync.Once
 	exportIndex  map[string]*wasm.Export
+
+	openDebug sync.Once
+	debug     *debuginfo.Info
+}
+
+// Debug returns the module's names and lines. They outlast its code.
+func (m *Module) Debug() *debuginfo.Info {
+	m.openDebug.Do(func() {
+		m.debug = debuginfo.New(m.Module.Module, debuginfo.Options{Dirs: explain.SourceDirs(m.Module.Module)})
+	})
+	return m.debug
 }
 
 // Retain keeps the code loaded until a matching Release. It fails if the code is gone.

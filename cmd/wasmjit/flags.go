@@ -43,6 +43,7 @@ var options = [...]option{
 	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
 	{"perf", "[=auto|ir|wasm|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
+	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
 }
 
 func findOption(name string) option {
@@ -73,6 +74,22 @@ func (s *settings) setPerf(mode string) error {
 func (s *settings) setPerfDir(dir string) error {
 	s.engine.PerfDir = dir
 	return nil
+}
+
+func (s *settings) addSourceDir(dir string) error {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return errors.New("want a folder that exists")
+	}
+	s.engine.SourceDirs = append(s.engine.SourceDirs, dir)
+	return nil
+}
+
+// allowSourcesOf adds the folders in which source is sought without a flag.
+func (s *settings) allowSourcesOf(module string) {
+	s.engine.SourceDirs = append([]string{filepath.Dir(module), "."}, s.engine.SourceDirs...)
+	for _, p := range s.preloads {
+		s.engine.SourceDirs = append(s.engine.SourceDirs, filepath.Dir(p.path))
+	}
 }
 
 func (s *settings) setInvoke(name string) error {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -97,7 +98,11 @@ func (s *settings) readModule(path string) ([]byte, error) {
 	case bytes.IndexByte(content[:min(len(content), 16)], 0) >= 0:
 		return nil, fmt.Errorf("%s: neither a WebAssembly binary nor UTF-8 text", path)
 	}
-	binary, err := text.Parse(content)
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	binary, err := text.ParseFile(absolute, content)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}

@@ -39,7 +39,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
-			[]string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir"},
+			[]string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir", "source-dir"},
 			runDetails, parseRun, run},
 		{"compile", "MODULE", "Compile every function, and run nothing", []string{"tier", "jobs"}, "", parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},

@@ -20,6 +20,7 @@ func run(s *settings, operands []string) error {
 	if s.engine.PerfDir != "" && s.engine.Perf == "" {
 		return usagef("--perf-dir needs --perf")
 	}
+	s.allowSourcesOf(operands[0])
 	ctx := context.Background()
 	if s.timeout > 0 {
 		var cancel context.CancelFunc
