@@ -58,6 +58,7 @@ type Config struct {
 	// repeatable, which suits tests.
 	TierUpAfter int32
 	// Perf describes generated code to perf and samply, in files under PerfDir.
+	// If it is empty, the environment variable WASMJIT_PERF stands for it.
 	Perf    PerfMode
 	PerfDir string
 	// SourceDirs lists the folders below which a guest's source files and source
@@ -69,7 +70,7 @@ type Config struct {
 // Engine compiles modules and creates stores. It is safe for concurrent use.
 type Engine struct {
 	config   Config
-	stopPerf func() error // nil unless Config.Perf is set
+	stopPerf func() error // nil without profiling output
 	open     atomic.Bool
 }
 

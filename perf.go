@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
+	"syscall"
 
 	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/compiler"
@@ -25,8 +27,10 @@ type PerfMode string
 
 // The modes.
 const (
-	// PerfAuto takes the best lines that a function has, which are those of PerfIR.
+	// PerfAuto is PerfSource for a function that has source lines, and else PerfIR.
 	PerfAuto PerfMode = "auto"
+	// PerfSource points at the guest's source; see Config.SourceDirs.
+	PerfSource PerfMode = "source"
 	// PerfIR lists the optimizer's operations, and wasm instructions for baseline code.
 	PerfIR PerfMode = "ir"
 	// PerfWasm lists wasm instructions in both tiers.
@@ -37,57 +41,112 @@ const (
 
 // UnmarshalText sets the mode by its name.
 func (m *PerfMode) UnmarshalText(name []byte) error {
-	if _, err := PerfMode(name).view(); err != nil {
+	if _, err := PerfMode(name).lines(); err != nil && len(name) > 0 {
 		return err
 	}
 	*m = PerfMode(name)
 	return nil
 }
 
-func (m PerfMode) view() (perfspew.View, error) {
+func (m PerfMode) lines() (jitdump.Lines, error) {
 	switch m {
-	case PerfAuto, PerfIR:
-		return perfspew.IR, nil
+	case PerfAuto:
+		return jitdump.AutoLines, nil
+	case PerfSource:
+		return jitdump.SourceLines, nil
+	case PerfIR:
+		return jitdump.IRLines, nil
 	case PerfWasm:
-		return perfspew.Wasm, nil
-	case PerfNames, "":
-		return 0, nil
+		return jitdump.WasmLines, nil
+	case PerfNames:
+		return jitdump.NoLines, nil
 	}
-	return 0, fmt.Errorf("unknown perf mode %q: want auto, ir, wasm or names", string(m))
+	return 0, fmt.Errorf("unknown perf mode %q: want auto, source, wasm, ir or names", string(m))
 }
 
-// startPerf starts the output that config asks for, and returns the function
-// that completes it, or nil if there is none.
-func startPerf(config Config) (stop func() error, err error) {
-	if config.Perf == "" {
-		return nil, nil
-	}
-	view, err := config.Perf.view()
+// StartPerf switches on at any moment what Config.Perf and Config.PerfDir switch
+// on from the start. Code that is already loaded is reported in full. It fails
+// only for an unknown mode, or one that conflicts with output that is running.
+func StartPerf(mode PerfMode, dir string) (perfspew.Output, error) {
+	lines, err := mode.lines()
 	if err != nil {
 		return nil, err
 	}
-	dumpFailed, mapFailed := warnPerf("jitdump"), warnPerf("perf map")
-	stopDump, err := jitdump.Start(jitdump.Options{Dir: config.PerfDir, View: view, OnError: dumpFailed})
-	if errors.Is(err, jitdump.ErrConflict) {
+	var outputs perfOutputs
+	var w perfWarnings
+	dumpFailed, mapFailed := w.about("jitdump"), w.about("perf map")
+	if dump, err := jitdump.Start(jitdump.Options{Dir: dir, Lines: lines, OnError: dumpFailed}); err == nil {
+		outputs = append(outputs, dump)
+	} else if errors.Is(err, jitdump.ErrConflict) && os.Getenv(perfVariable) == "" {
 		return nil, err
-	} else if err != nil {
+	} else {
 		dumpFailed(err)
 	}
 	// The map names the code in recordings that cannot be injected.
-	stopMap, err := perfmap.Start(perfmap.Options{OnError: mapFailed})
-	if err != nil {
+	if names, err := perfmap.Start(perfmap.Options{OnError: mapFailed}); err == nil {
+		outputs = append(outputs, names)
+	} else {
 		mapFailed(err)
 	}
-	return func() error {
-		for _, stop := range [...]func(){stopDump, stopMap} {
-			if stop != nil {
-				stop()
-			}
-		}
-		return nil
-	}, nil
+	return outputs, nil
 }
 
-func warnPerf(output string) func(error) {
-	return func(err error) { fmt.Fprintf(os.Stderr, "wasmjit: giving up on the %s: %v\n", output, err) }
+type perfOutputs []perfspew.Output
+
+func (o perfOutputs) Flush()  { o.each(perfspew.Output.Flush) }
+func (o perfOutputs) Pause()  { o.each(perfspew.Output.Pause) }
+func (o perfOutputs) Resume() { o.each(perfspew.Output.Resume) }
+func (o perfOutputs) Stop()   { o.each(perfspew.Output.Stop) }
+
+func (o perfOutputs) each(do func(perfspew.Output)) {
+	for _, output := range o {
+		do(output)
+	}
+}
+
+// perfWarnings reports each cause once, since a full disk ends both outputs.
+type perfWarnings struct {
+	mu   sync.Mutex
+	last error
+}
+
+func (w *perfWarnings) about(output string) func(error) {
+	return func(err error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if cause, ok := errors.AsType[syscall.Errno](err); !ok || !errors.Is(w.last, cause) {
+			fmt.Fprintf(os.Stderr, "wasmjit: giving up on the %s: %v\n", output, err)
+		}
+		w.last = err
+	}
+}
+
+// perfVariable holds a PerfMode for engines that have none. The program does not
+// know of it, so it never makes a call fail.
+const perfVariable = "WASMJIT_PERF"
+
+// ambientPerf is the output for perfVariable, which lasts as long as the process.
+var ambientPerf struct {
+	start  sync.Once
+	output perfspew.Output
+}
+
+// startPerf starts the output that an engine is to have, and returns the function
+// that completes it, or nil if there is none.
+func startPerf(config Config) (stop func() error, err error) {
+	if config.Perf != "" {
+		output, err := StartPerf(config.Perf, config.PerfDir)
+		return func() error { output.Stop(); return nil }, err
+	}
+	mode := os.Getenv(perfVariable)
+	if mode == "" {
+		return nil, nil
+	}
+	ambientPerf.start.Do(func() {
+		if ambientPerf.output, err = StartPerf(PerfMode(mode), config.PerfDir); err != nil {
+			fmt.Fprintf(os.Stderr, "wasmjit: ignoring %s: %v\n", perfVariable, err)
+			ambientPerf.output = perfOutputs(nil)
+		}
+	})
+	return func() error { ambientPerf.output.Flush(); return nil }, nil
 }

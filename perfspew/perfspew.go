@@ -5,7 +5,7 @@
 // [All] lists the code, [Lookup] finds it by address, and [Subscribe] follows it
 // as it comes and goes. The sub-packages write one tool's format each, and use
 // nothing but this API. To get their output, set the Perf field of an engine's
-// Config.
+// Config, or call wasmjit.StartPerf.
 //
 // The engine keeps nothing for this package: names and listings are worked out
 // when they are asked for, and the code is the same whether or not anyone asks.
@@ -79,6 +79,20 @@ func tell[T any](listener func([]T), b *rt.Batch, describe func(rt.Code) T) {
 		batch[i] = describe(b.Code(i))
 	}
 	listener(batch)
+}
+
+// Output controls an output that has been started, also while guests run. Those
+// who start the same output share it, and it writes while any of them wants it to.
+type Output interface {
+	// Flush returns once all code that has been loaded so far is in the files.
+	Flush()
+	// Pause flushes, and then writes nothing until Resume. Code addresses stay
+	// reserved, so what was written remains true.
+	Pause()
+	// Resume first reports the code that came meanwhile and is still loaded.
+	Resume()
+	// Stop completes the files. Later calls of any method do nothing.
+	Stop()
 }
 
 // StartProfiling prepares the process for a profiler, until stop is called. No

@@ -9,25 +9,23 @@ import (
 	"strconv"
 
 	"github.com/wasmjit/wasmjit/perfspew"
-	"github.com/wasmjit/wasmjit/perfspew/internal/spool"
 )
 
-// dump is a dump file. It stays open and mapped for the life of the process,
-// because a profiler may attach at any time.
+// dump is a dump file and its marker file. They stay open and mapped for the life
+// of the process, because a profiler may attach at any time.
 type dump struct {
-	dir     string
-	file    *os.File
-	marked  int64 // when profilers were shown the file
-	newest  int64 // when the last code in it was created
-	broken  bool  // it may end within a record
-	listing listingFile
+	dir              string
+	records, markers *os.File
+	marked           int64 // when profilers were shown the file
+	newest           int64 // when the last code in it was created
+	broken           bool  // it may end within a record
+	listing          listingFile
 }
 
 // listingFile is the latest of a dump's listing files.
 type listingFile struct {
 	number, bytes int
 	lines         uint32
-	path          string
 }
 
 // These are used only within shared.Join.
@@ -62,32 +60,28 @@ func makePrivateDir() (string, error) {
 	return dir, nil
 }
 
-func (d *dump) path(suffix string) string {
-	return filepath.Join(d.dir, "jit-"+strconv.Itoa(os.Getpid())+suffix)
+func (d *dump) path(prefix, suffix string) string {
+	return filepath.Join(d.dir, prefix+"-"+strconv.Itoa(os.Getpid())+suffix)
 }
 
-func openDump(dir string) (*dump, error) {
+func openDump(dir string, s system) (*dump, error) {
 	for _, d := range dumps {
 		if d.dir == dir && d.broken {
-			return nil, fmt.Errorf("%s cannot be continued after a failure", d.file.Name())
+			return nil, fmt.Errorf("%s cannot be continued after a failure", d.records.Name())
 		} else if d.dir == dir {
 			return d, nil
 		}
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
 		return nil, err
 	}
 	d := &dump{dir: dir}
-	var err error
-	if d.file, err = spool.Create(d.path(".dump")); err != nil {
+	if d.records, err = s.create(d.path("jit", ".dump"), appendHeader(nil, perfspew.Now())); err != nil {
 		return nil, err
 	}
-	if _, err = d.file.Write(appendHeader(nil, perfspew.Now())); err == nil {
-		err = mark(d.file)
-	}
-	if err != nil {
-		d.file.Close()
-		os.Remove(d.file.Name())
+	if d.markers, err = s.create(d.path("marker", ".txt"), nil); err != nil {
+		discard(d.records)
 		return nil, err
 	}
 	d.marked = perfspew.Now()

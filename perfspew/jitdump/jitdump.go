@@ -1,58 +1,69 @@
 // Package jitdump writes jit-PID.dump, from which perf and samply learn the
-// names, instructions and lines of generated code, and the listing files that
-// those lines point into.
+// names, instructions and lines of generated code; the listing files that lines
+// may point into; and marker-PID.txt, from which samply learns when code was compiled.
 //
-// Listings cost a second compilation, so each batch of code is explained on a
-// goroutine of its own, while one goroutine writes the batches in the order of
-// their loading. That keeps the stamps from decreasing, which samply needs.
-// Loading waits once a few batches are pending, so the files never lag far behind.
+// Lines cost a second compilation, so all is done in the background. Batches are
+// written in the order of their loading. That keeps the stamps from decreasing,
+// which samply needs.
 package jitdump
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/perfspew"
 	"github.com/wasmjit/wasmjit/perfspew/internal/spool"
 )
 
+// Lines says what the line tables point at.
+type Lines uint8
+
+// The choices of lines.
+const (
+	NoLines     Lines = iota
+	AutoLines         // SourceLines for a function that has any, else IRLines
+	SourceLines       // the guest's source; inlined code has its innermost position
+	WasmLines         // a listing in the view [perfspew.Wasm]
+	IRLines           // a listing in the view [perfspew.IR]
+)
+
 // Options configure the output.
 type Options struct {
 	// Dir is the folder for the files, which is created if need be. perf inject
 	// adds a file for each function. The default is wasmjit-PID in [os.TempDir].
-	Dir string
-	// View says what the line tables point at. If it is zero, there are none.
-	View perfspew.View
+	Dir   string
+	Lines Lines
 	// OnError, if not nil, is called once if the output fails, which ends it.
-	// It must not use an engine.
+	// It must not use an engine or an output.
 	OnError func(error)
 }
 
 // ErrConflict reports that the dump is being written with other options.
 var ErrConflict = errors.New("the process is already writing a jitdump with another folder or mode")
 
-var shared spool.Shared
+var shared = spool.Shared{KeepBytes: true}
 
-// Start writes the code that is loaded now, and all that is loaded until stop
-// has completed the files. Callers whose periods overlap share the dump and the
-// first one's OnError. After a gap, a folder's dump is continued.
-func Start(o Options) (stop func(), err error) {
-	return shared.Join(func(running spool.Output) (spool.Output, error) {
+// Start writes the code that is loaded now, and all that is loaded until the
+// output is stopped. Callers whose periods overlap share the dump and the first
+// one's OnError. After a gap, a folder's dump is continued.
+func Start(o Options) (perfspew.Output, error) {
+	if o.Lines > IRLines {
+		return nil, fmt.Errorf("unknown choice of lines %d", o.Lines)
+	}
+	return shared.Join(func(running spool.Sink) (spool.Sink, error) {
 		dir, err := folder(o.Dir)
 		if err != nil {
 			return nil, err
 		}
 		if w, ok := running.(*writer); ok {
-			if w.dump.dir != dir || w.view != o.View {
+			if w.dump.dir != dir || w.lines != o.Lines {
 				return nil, ErrConflict
 			}
 			return w, nil
 		}
-		d, err := openDump(dir)
+		d, err := openDump(dir, systemFor(runtime.GOOS))
 		if err != nil {
 			return nil, err
 		}
@@ -63,101 +74,91 @@ func Start(o Options) (stop func(), err error) {
 // writer is one period of writing a dump.
 type writer struct {
 	dump    *dump
-	view    perfspew.View
-	onError func(error)
-	failed  atomic.Bool
+	lines   Lines
+	written int64 // code created up to then is in the dump from an earlier period
 
-	records  *spool.Writer
-	listings *spool.Writer // nil until there is a line
-	scratch  []byte
-
-	// steps are run in order by one goroutine, which alone uses dump and listings.
-	steps                 chan func()
-	stopped               sync.WaitGroup
-	cancel, stopProfiling func()
+	failure                    spool.Failure
+	records, markers, listings spool.Writer // the last has no file until there is a line
 }
 
 func newWriter(d *dump, o Options) *writer {
-	w := &writer{dump: d, view: o.View, onError: o.OnError, steps: make(chan func(), 4*runtime.GOMAXPROCS(0))}
-	w.records = spool.NewWriter(d.file, w.fail)
-	w.stopped.Go(func() {
-		for step := range w.steps {
-			step()
-		}
-	})
-	w.stopProfiling = perfspew.StartProfiling()
-	written := d.newest
-	w.cancel = perfspew.Subscribe(perfspew.Observer{Load: func(batch []perfspew.Image) {
-		if batch[0].Created() > written && !w.failed.Load() {
-			w.load(batch)
-		}
-	}})
+	w := &writer{dump: d, lines: o.Lines, written: d.newest, failure: spool.Failure{OnError: o.OnError}}
+	w.records = spool.Writer{File: d.records, Failure: &w.failure}
+	w.markers = spool.Writer{File: d.markers, Failure: &w.failure}
+	w.listings = spool.Writer{Failure: &w.failure}
 	return w
-}
-
-func (w *writer) fail(err error) {
-	if !w.failed.Swap(true) && w.onError != nil {
-		w.onError(err)
-	}
 }
 
 // entry is all that is written about a function or stub.
 type entry struct {
 	perfspew.Image
 	symbol string
-	page
+	table
+	err error
 }
 
-func (w *writer) load(batch []perfspew.Image) {
-	entries := make([]entry, len(batch))
-	for i, image := range batch {
-		entries[i].Image = perfspew.Image{Code: image.Code, Bytes: bytes.Clone(image.Bytes)}
-	}
-	var described sync.WaitGroup
-	described.Go(func() {
-		for i := range entries {
-			w.describe(&entries[i])
-		}
-	})
-	w.steps <- func() {
-		described.Wait()
-		for i := range entries {
-			w.write(&entries[i])
-		}
-	}
-}
+// groupSize is how much code is described in one go. Lazy compilation seldom has
+// more waiting, and so keeps to one goroutine; an eager one gets all cores.
+const groupSize = 256 << 10
 
-func (w *writer) describe(e *entry) {
-	e.symbol = e.Symbol()
-	if w.view == 0 {
-		return
+func (w *writer) Write(batches [][]perfspew.Image) {
+	var groups [][]entry
+	size := groupSize
+	for _, batch := range batches {
+		if batch[0].Created() <= w.written || w.failure.Err != nil {
+			continue
+		}
+		if size >= groupSize {
+			groups, size = append(groups, nil), 0
+		}
+		last := &groups[len(groups)-1]
+		for _, image := range batch {
+			if len(image.Bytes) > 0 {
+				*last, size = append(*last, entry{Image: image}), size+len(image.Bytes)
+			}
+		}
+		w.markers.Buffer = appendMarker(w.markers.Buffer, batch)
 	}
-	listing, err := e.Listing(w.view)
-	if err != nil {
-		w.fail(err)
+	described := make([]chan struct{}, len(groups))
+	for i, group := range groups {
+		described[i] = make(chan struct{})
+		go func() {
+			defer close(described[i])
+			for j := range group {
+				e := &group[j]
+				e.symbol = e.Symbol()
+				e.table, e.err = newTable(e.Code, e.symbol, w.lines)
+			}
+		}()
 	}
-	e.page = newPage(e.symbol, listing, e.Size())
+	for i, group := range groups {
+		<-described[i]
+		for j := range group {
+			w.write(&group[j])
+		}
+		groups[i] = nil
+	}
+	w.listings.Flush()
+	w.records.Flush()
+	w.markers.Flush()
 }
 
 func (w *writer) write(e *entry) {
-	if w.failed.Load() || e.Size() == 0 {
+	w.failure.Check(e.err)
+	if e.text != nil && w.failure.Err == nil {
+		w.failure.Check(w.appendListing(&e.table))
+	}
+	if w.failure.Err != nil {
 		return
 	}
-	d := w.dump
-	d.newest = e.Created()
+	w.dump.newest = e.Created()
 	// perf lets a mapping event from before the marker wipe out an older record.
-	stamp := max(e.Created(), d.marked)
-	records := w.scratch[:0]
+	stamp := max(e.Created(), w.dump.marked)
 	if e.rows != nil {
-		path, firstLine, err := w.appendPage(e.page)
-		if err != nil {
-			w.fail(err)
-			return
-		}
-		records = appendLines(records, stamp, e, path, firstLine)
+		w.records.Buffer = appendLines(w.records.Buffer, stamp, e)
 	}
-	w.scratch = appendLoad(records, stamp, e, codeIndex.Add(1))
-	w.records.Append(w.scratch)
+	w.records.Buffer = appendLoad(w.records.Buffer, stamp, e, codeIndex.Add(1))
+	w.records.Spill()
 }
 
 // codeIndex numbers the loads of all dumps: perf names a file after each.
@@ -166,51 +167,28 @@ var codeIndex atomic.Uint64
 // maxListingBytes ends a listing file. Tools read a whole file to show one line of it.
 const maxListingBytes = 4 << 20
 
-// appendPage returns where in the listing files it put the page.
-func (w *writer) appendPage(p page) (path string, firstLine uint32, err error) {
+// appendListing puts a table's text in a listing file, and points its rows there.
+func (w *writer) appendListing(t *table) (err error) {
 	l := &w.dump.listing
-	if w.listings == nil || l.bytes >= maxListingBytes {
-		w.closeListing()
-		*l = listingFile{number: l.number + 1}
-		l.path = w.dump.path(fmt.Sprintf("-%d.txt", l.number))
-		file, err := spool.Create(l.path)
-		if err != nil {
-			return "", 0, err
-		}
-		w.listings = spool.NewWriter(file, w.fail)
-	}
-	w.listings.Append(p.text)
-	firstLine = l.lines + 1
-	l.lines += p.lines
-	l.bytes += len(p.text)
-	return l.path, firstLine, nil
-}
-
-func (w *writer) closeListing() {
-	if w.listings != nil {
+	if w.listings.File == nil || l.bytes >= maxListingBytes {
 		w.listings.Close()
-		w.listings = nil
-	}
-}
-
-func (w *writer) Flush() {
-	done := make(chan struct{})
-	w.steps <- func() {
-		if w.listings != nil {
-			w.listings.Flush()
+		*l = listingFile{number: l.number + 1}
+		if w.listings.File, err = spool.Create(w.dump.path("jit", fmt.Sprintf("-%d.txt", l.number))); err != nil {
+			return err
 		}
-		w.records.Flush()
-		close(done)
 	}
-	<-done
+	for i := range t.rows {
+		t.rows[i].File = w.listings.File.Name()
+		t.rows[i].Line += l.lines
+	}
+	l.lines += t.lines
+	l.bytes += len(t.text)
+	w.listings.Buffer = append(w.listings.Buffer, t.text...)
+	w.listings.Spill()
+	return nil
 }
 
-func (w *writer) Stop() {
-	w.cancel()
-	w.stopProfiling()
-	close(w.steps)
-	w.stopped.Wait()
-	w.closeListing()
-	w.records.Flush()
-	w.dump.broken = w.failed.Load()
+func (w *writer) Close() {
+	w.listings.Close()
+	w.dump.broken = w.failure.Err != nil
 }

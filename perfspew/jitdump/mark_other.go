@@ -2,7 +2,9 @@
 
 package jitdump
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-// mark has nothing to do: on macOS, samply sees the dump being opened.
-func mark(*os.File) error { return nil }
+func mapExecutable(*os.File) error { return errors.ErrUnsupported }

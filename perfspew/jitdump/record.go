@@ -56,12 +56,12 @@ func appendRecord(b []byte, kind uint32, stamp int64, body func([]byte) []byte) 
 
 // appendLines adds the line table of the load record that follows it. Every row
 // spells out its file, as few tools know the shorthand for a repeat.
-func appendLines(b []byte, stamp int64, e *entry, path string, firstLine uint32) []byte {
+func appendLines(b []byte, stamp int64, e *entry) []byte {
 	return appendRecord(b, linesRecord, stamp, func(b []byte) []byte {
 		addr := uint64(e.Addr())
 		b = append64(b, addr, uint64(len(e.rows)))
 		for _, r := range e.rows {
-			b = appendString(append32(append64(b, addr+uint64(r.offset)), firstLine+r.line, 0), path)
+			b = appendString(append32(append64(b, addr+uint64(r.offset)), r.Line, r.Column), r.File)
 		}
 		return b
 	})

@@ -23,12 +23,12 @@ func Path() string { return fmt.Sprintf("/tmp/perf-%d.map", os.Getpid()) }
 
 var shared spool.Shared
 
-// Start writes the code that is loaded now, and all that is loaded until stop
-// has completed the file. Callers whose periods overlap share the map and the
-// first one's options. After a gap, in which addresses may have been reused, the
+// Start writes the code that is loaded now, and all that is loaded until the
+// output is stopped. Callers whose periods overlap share the map and the first
+// one's options. After a stop, since which addresses may have been reused, the
 // map starts afresh.
-func Start(o Options) (stop func(), err error) {
-	return shared.Join(func(running spool.Output) (spool.Output, error) {
+func Start(o Options) (perfspew.Output, error) {
+	return shared.Join(func(running spool.Sink) (spool.Sink, error) {
 		if running != nil {
 			return running, nil
 		}
@@ -36,29 +36,20 @@ func Start(o Options) (stop func(), err error) {
 		if err != nil {
 			return nil, err
 		}
-		w := &writer{Writer: spool.NewWriter(file, o.OnError), stopProfiling: perfspew.StartProfiling()}
-		w.cancel = perfspew.Subscribe(perfspew.Observer{Load: w.load})
-		return w, nil
+		return &writer{spool.Writer{File: file, Failure: &spool.Failure{OnError: o.OnError}}}, nil
 	})
 }
 
-type writer struct {
-	*spool.Writer
-	cancel, stopProfiling func()
-}
+type writer struct{ spool.Writer }
 
-func (w *writer) load(batch []perfspew.Image) {
-	var lines []byte
-	for _, c := range batch {
-		if c.Size() > 0 { // an empty range makes samply lose its neighbour's name
-			lines = fmt.Appendf(lines, "%x %x %s\n", c.Addr(), c.Size(), c.Symbol())
+func (w *writer) Write(batches [][]perfspew.Image) {
+	for _, batch := range batches {
+		for _, c := range batch {
+			if c.Size() > 0 { // an empty range makes samply lose its neighbour's name
+				w.Buffer = fmt.Appendf(w.Buffer, "%x %x %s\n", c.Addr(), c.Size(), c.Symbol())
+			}
 		}
+		w.Spill()
 	}
-	w.Append(lines)
-}
-
-func (w *writer) Stop() {
-	w.cancel()
-	w.stopProfiling()
-	w.Close()
+	w.Flush()
 }

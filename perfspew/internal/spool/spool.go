@@ -7,15 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"sync"
-	"time"
-)
-
-const (
-	// delay is the longest that bytes wait in the buffer.
-	delay = 25 * time.Millisecond
-	// flushSize is as much as is worth holding back to save a system call.
-	flushSize = 256 << 10
 )
 
 // Create makes an empty file that only its owner can read. It replaces a regular
@@ -34,70 +25,54 @@ func Create(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
-// Writer buffers writes to a file. After a failure it discards them, so the file
-// ends with at most one incomplete record. It is safe for concurrent use.
-type Writer struct {
-	file    *os.File
-	onError func(error)
+// flushSize is as much as is worth holding back to save a system call.
+const flushSize = 128 << 10
 
-	mu     sync.Mutex
-	buffer []byte
-	timer  *time.Timer // runs while the buffer holds anything
-	failed bool
+// Failure is the first error of an output, after which none of its files is written.
+type Failure struct {
+	OnError func(error) // may be nil
+	Err     error
 }
 
-// NewWriter returns a writer that calls onError, unless it is nil, for its first failure.
-func NewWriter(file *os.File, onError func(error)) *Writer {
-	return &Writer{file: file, onError: onError}
-}
-
-// Append adds whole records to the file.
-func (w *Writer) Append(records []byte) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.failed {
-		return
+// Check notes err, if it is the first.
+func (f *Failure) Check(err error) {
+	if err != nil && f.Err == nil {
+		if f.Err = err; f.OnError != nil {
+			f.OnError(err)
+		}
 	}
-	w.buffer = append(w.buffer, records...)
-	if len(w.buffer) >= flushSize {
-		w.flush()
-	} else if w.timer == nil {
-		w.timer = time.AfterFunc(delay, w.Flush)
+}
+
+// Writer buffers a file. After a failure it discards what it is given, so the
+// file ends with at most one incomplete record.
+type Writer struct {
+	File    *os.File
+	Failure *Failure
+	// Buffer is appended to directly.
+	Buffer []byte
+}
+
+// Spill flushes the buffer if it is large.
+func (w *Writer) Spill() {
+	if len(w.Buffer) >= flushSize {
+		w.Flush()
 	}
 }
 
 // Flush writes what is buffered.
 func (w *Writer) Flush() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.flush()
+	if len(w.Buffer) > 0 && w.Failure.Err == nil {
+		_, err := w.File.Write(w.Buffer)
+		w.Failure.Check(err)
+	}
+	w.Buffer = w.Buffer[:0]
 }
 
-func (w *Writer) flush() {
-	if w.timer != nil {
-		w.timer.Stop()
-		w.timer = nil
-	}
-	if len(w.buffer) > 0 {
-		_, err := w.file.Write(w.buffer)
-		w.buffer = w.buffer[:0]
-		w.check(err)
-	}
-}
-
-func (w *Writer) check(err error) {
-	if err != nil && !w.failed {
-		w.failed = true
-		if w.onError != nil {
-			w.onError(err)
-		}
-	}
-}
-
-// Close flushes the writer and closes its file.
+// Close flushes the writer and closes its file, if it has one.
 func (w *Writer) Close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.flush()
-	w.check(w.file.Close())
+	if w.File != nil {
+		w.Flush()
+		w.Failure.Check(w.File.Close())
+		w.File = nil
+	}
 }
