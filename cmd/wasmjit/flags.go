@@ -22,6 +22,7 @@ type settings struct {
 	invoke   *string // an export's name may be empty
 	preloads []preload
 	timeout  time.Duration
+	perfData string
 }
 
 type preload struct{ name, path string }
@@ -41,8 +42,9 @@ var options = [...]option{
 	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
 	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},
 	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
-	{"perf", "[=auto|ir|wasm|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
+	{"perf", "[=auto|source|wasm|ir|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
+	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},
 	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
 }
 
@@ -50,9 +52,11 @@ func findOption(name string) option {
 	return options[slices.IndexFunc(options[:], func(o option) bool { return o.name == name })]
 }
 
+func (o option) valueIsOptional() bool { return o.value == "" || o.value[0] == '[' }
+
 func (o option) define(flags *flag.FlagSet, s *settings) {
 	set := func(value string) error { return o.set(s, value) }
-	if strings.HasPrefix(o.value, "[") {
+	if o.valueIsOptional() {
 		flags.BoolFunc(o.name, "", set)
 	} else {
 		flags.Func(o.name, "", set)

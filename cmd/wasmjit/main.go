@@ -37,10 +37,12 @@ type command struct {
 }
 
 func commands() []command {
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir", "source-dir"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
-			[]string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir", "source-dir"},
-			runDetails, parseRun, run},
+			runFlags, runDetails, parseRun, run},
+		{"record", "MODULE [--] [ARGUMENT...]", "Profile a run with Linux perf, ready for perf report",
+			append([]string{"perf-data"}, runFlags...), recordDetails, parseRecord, record},
 		{"compile", "MODULE", "Compile every function, and run nothing", []string{"tier", "jobs"}, "", parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
 		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after"},
