@@ -23,42 +23,86 @@ type frame struct {
 	fp     uintptr // its own frame pointer, unless it was interrupted
 }
 
-// frames yields the frames from p outward, ending with the entry stub. It is
-// the one walker of guest stacks, and works from any instruction.
+// frames yields the frames of a live stack from p outward, ending with the entry stub.
 func frames(p position) iter.Seq[frame] {
-	return func(yield func(frame) bool) {
-		for {
-			inside := p.pc
-			if !p.interrupted {
-				inside-- // a call may be the last instruction
-			}
-			code, ok := Lookup(inside)
-			if !ok {
-				return
-			}
-			f := frame{code, uint32(p.pc - code.Addr()), p.fp}
-			if !yield(f) || code.Kind == codegen.InterpreterEntry || code.Kind == codegen.DirectEntry {
-				return
-			}
-			p = p.caller(f)
+	return func(yield func(frame) bool) { p.walk(nil, yield) }
+}
+
+// walk is the one walker of guest stacks, and works from any instruction. It reads
+// a sample, or live memory if that is nil. It returns the first position that it
+// did not yield, which after an entry stub is in Go.
+func (p position) walk(from *snapshot, yield func(frame) bool) position {
+	for {
+		code, ok := Lookup(p.instruction())
+		if !ok {
+			return p
+		}
+		f := frame{code, uint32(p.pc - code.Addr()), p.fp}
+		if !yield(f) {
+			return p
+		}
+		state := abi.FrameLinked
+		if p.interrupted {
+			state = target.FrameState(f.Bytes(), f.offset, f.Loop != 0)
+		}
+		p = p.caller(from, state)
+		p.interrupted = f.isPreemption()
+		if code.Kind == codegen.InterpreterEntry || code.Kind == codegen.DirectEntry {
+			return p
 		}
 	}
 }
 
-func (p position) caller(f frame) position {
-	state := abi.FrameLinked
+// isPreemption reports whether f's caller made no call, and so may be at any instruction.
+func (f frame) isPreemption() bool { return f.Addr() == stubs[abi.StubPreempt] }
+
+// instruction returns an address in the instruction that is running.
+func (p position) instruction() uintptr {
 	if p.interrupted {
-		state = target.FrameState(f.Bytes(), f.offset, f.Loop != 0)
+		return p.pc
 	}
-	next := position{interrupted: f.Addr() == stubs[abi.StubPreempt]}
+	return p.pc - 1 // a call may be the last instruction
+}
+
+// caller returns the position that p's function returns to.
+func (p position) caller(from *snapshot, state abi.FrameState) position {
 	switch state {
 	case abi.FrameAbsent:
-		next.pc, next.sp, next.fp = *at[uintptr](p.sp), p.sp+8, p.fp
-		return next
+		return position{pc: from.word(p.sp), sp: p.sp + wordBytes, fp: p.fp}
 	case abi.FramePushed:
-		p.fp = p.sp
+		return position{pc: from.word(p.sp + wordBytes), sp: p.sp + recordSize, fp: p.fp}
 	}
-	record := at[frameRecord](p.fp)
-	next.pc, next.sp, next.fp = record.returnPC, p.fp+recordSize, record.caller
-	return next
+	return position{fp: from.word(p.fp), pc: from.word(p.fp + wordBytes), sp: p.fp + recordSize}
+}
+
+const wordBytes = recordSize / 2
+
+// excerpt is a copy of the stack at SP or at a frame record. The words beyond the
+// record are those that a function had at its SP when it was preempted.
+type excerpt struct {
+	addr  uintptr
+	words [4]uintptr
+}
+
+// snapshot is what a sample holds of the stacks, innermost first.
+type snapshot struct {
+	excerpts []excerpt
+	reached  int // a walk never turns back, so it takes linear time
+}
+
+// word reads the snapshot, or live memory if s is nil. What was not recorded reads as 0.
+func (s *snapshot) word(addr uintptr) uintptr {
+	if s == nil {
+		return *at[uintptr](addr)
+	}
+	// The record that starts at addr counts for more than an excerpt that overlaps it.
+	if next := s.reached + 1; next < len(s.excerpts) && s.excerpts[next].addr == addr {
+		s.reached = next
+	}
+	for ; s.reached < len(s.excerpts); s.reached++ {
+		if e := &s.excerpts[s.reached]; addr-e.addr < uintptr(len(e.words))*wordBytes {
+			return e.words[(addr-e.addr)/wordBytes]
+		}
+	}
+	return 0
 }

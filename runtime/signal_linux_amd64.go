@@ -19,8 +19,10 @@ const (
 	//lint:ignore U1000 the handler reads them through go_asm.h
 	sigSegv, sigUrg, sigProf = int(unix.SIGSEGV), int(unix.SIGURG), int(unix.SIGPROF)
 
-	// backstopMark is the value that tells the backstop's SIGPROF from a profiler's.
+	// The marks tell the SIGPROF of our timers from that of Go's profiler.
 	backstopMark = 0x7761736d
+	samplerMark  = backstopMark + 1
+
 	preemptBytes = target.PreemptBytes
 	preemptStub  = int(abi.StubPreempt)
 )
@@ -108,7 +110,7 @@ const backstopPeriod = 50 * time.Millisecond
 
 // backstop is guarded by the lock of stacks.
 var backstop struct {
-	timer   int32
+	timer   cpuTimer
 	created bool
 }
 
@@ -116,22 +118,45 @@ var backstop struct {
 // alone preempts guests.
 func setBackstop(on bool) {
 	if !backstop.created && displaced[unix.SIGPROF] != 0 {
-		event := struct {
-			value          uintptr
-			signal, notify int32 // notify is SIGEV_SIGNAL
-			_              [48]byte
-		}{value: backstopMark, signal: int32(unix.SIGPROF), notify: 0}
-		_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, unix.CLOCK_PROCESS_CPUTIME_ID,
-			uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&backstop.timer)))
-		backstop.created = errno == 0
+		timer, err := newCPUTimer(backstopMark, wholeProcess)
+		backstop.timer, backstop.created = timer, err == nil
 	}
-	if !backstop.created {
-		return
+	switch {
+	case !backstop.created:
+	case on:
+		backstop.timer.set(backstopPeriod)
+	default:
+		backstop.timer.set(0)
 	}
-	var setting unix.ItimerSpec
-	if on {
-		period := unix.NsecToTimespec(int64(backstopPeriod))
-		setting = unix.ItimerSpec{Interval: period, Value: period}
-	}
-	unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(backstop.timer), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
 }
+
+// cpuTimer sends SIGPROF with a mark as processor time passes.
+type cpuTimer int32
+
+const wholeProcess = 0
+
+// newCPUTimer returns a stopped timer for one thread, or for wholeProcess.
+func newCPUTimer(mark uintptr, thread int32) (timer cpuTimer, err error) {
+	const notifyThread, threadClock = 4, 6 // SIGEV_THREAD_ID; CPUCLOCK_PERTHREAD_MASK | CPUCLOCK_SCHED
+	event := struct {
+		value                  uintptr
+		signal, notify, thread int32
+		_                      [44]byte
+	}{value: mark, signal: int32(unix.SIGPROF), thread: thread}
+	clock := int32(unix.CLOCK_PROCESS_CPUTIME_ID)
+	if thread != wholeProcess {
+		clock, event.notify = ^thread<<3|threadClock, notifyThread
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, uintptr(clock),
+		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
+	return timer, syscallError("timer_create", errno)
+}
+
+// set makes the timer fire once in each period, or never if that is 0.
+func (t cpuTimer) set(period time.Duration) {
+	every := unix.NsecToTimespec(int64(period))
+	setting := unix.ItimerSpec{Interval: every, Value: every}
+	unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(t), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
+}
+
+func (t cpuTimer) delete() { unix.RawSyscall(unix.SYS_TIMER_DELETE, uintptr(t), 0, 0) }

@@ -1,15 +1,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 #include "header_amd64.h"
-
-// Fields of the kernel's siginfo and ucontext.
-#define SI_CODE  8
-#define SI_ADDR  16
-#define SI_VALUE 24
-#define SI_TIMER -2
-#define UC_FP    120
-#define UC_SP    160
-#define UC_PC    168
+#include "signal_linux_amd64.h"
 
 #define FAULT(field) (stackHeader_fault+field)(R10)
 
@@ -36,11 +28,16 @@ TEXT handler<>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	LEAQ ·displaced(SB), R11
 	MOVQ (R11)(DI*8), R11
 
-	// The backstop's signal is a preemption that Go must not take for a sample.
+	// Go must not take the signals of our timers for samples. The backstop's is a preemption.
 	CMPL DI, $const_sigProf
 	JNE  classify
 	CMPL SI_CODE(SI), $SI_TIMER
 	JNE  classify
+	CMPQ SI_VALUE(SI), $const_samplerMark
+	JNE  backstop
+	JMP  ·recordSample(SB)
+
+backstop:
 	CMPQ SI_VALUE(SI), $const_backstopMark
 	JNE  classify
 	MOVL $const_sigUrg, DI

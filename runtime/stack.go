@@ -86,6 +86,7 @@ func mapStack(size uintptr) (*stack, error) {
 	advise(end-size, size, adviseSmallPages) // or some systems spend 2 MiB on the first frame
 	s := &stack{reservation: start, size: size, header: at[stackHeader](end - headerSize)}
 	s.header.limit = end - size
+	setStackMapped(s.top(), true)
 	return s, nil
 }
 
@@ -100,6 +101,7 @@ func (s *stack) release() {
 	}
 	if len(stacks.idle) == maxPooledStacks {
 		oldest := stacks.idle[0]
+		setStackMapped(oldest.top(), false)
 		unmap(oldest.reservation, reservationSize(oldest.size))
 		stacks.idle = slices.Delete(stacks.idle, 0, 1)
 	}
