@@ -31,10 +31,6 @@ var (
 	ErrMissing = errors.New("no such export")
 )
 
-// UnsupportedError reports a valid module that needs WebAssembly features which
-// the engine does not execute. Its Features field names them.
-type UnsupportedError = wasm.UnsupportedError
-
 // ModuleError reports a malformed or invalid module, and where the fault lies.
 type ModuleError = wasm.Error
 
@@ -46,6 +42,9 @@ type LinkError struct {
 }
 
 func (e *LinkError) Error() string {
+	if e.Got == nil && e.Module == "wasi" && e.Name == "thread-spawn" {
+		return `unknown import "wasi" "thread-spawn": wasi-threads is not supported; rebuild for wasm32-wasip1, without -threads and -pthread`
+	}
 	if e.Got == nil {
 		return fmt.Sprintf("unknown import %q %q: want %v", e.Module, e.Name, e.Want)
 	}
@@ -68,6 +67,12 @@ const (
 	TrapIntegerOverflow   = TrapKind(abi.TrapIntegerOverflow)
 	TrapInvalidConversion = TrapKind(abi.TrapInvalidConversion)
 	TrapStackOverflow     = TrapKind(abi.TrapStackOverflow)
+	TrapNull              = TrapKind(abi.TrapNull)
+	TrapCast              = TrapKind(abi.TrapCast)
+	TrapArrayBounds       = TrapKind(abi.TrapArrayBounds)
+	TrapOutOfMemory       = TrapKind(abi.TrapOutOfMemory)
+	TrapUnaligned         = TrapKind(abi.TrapUnaligned)
+	TrapNotShared         = TrapKind(abi.TrapNotShared)
 )
 
 // Error returns the text that the specification's test suite has for the kind.
@@ -178,6 +183,12 @@ func convertError(err error) error {
 			trap.Stack = appendFrames(trap.Stack, call)
 		}
 		return trap
+	case rt.Thrown:
+		exception, err := (*Object)(e.Exception).Exception()
+		if err != nil {
+			return err
+		}
+		return exception
 	case *rt.LinkError:
 		return &LinkError{Module: e.Module, Name: e.Name, Want: publicType(e.Want), Got: publicType(e.Got)}
 	}

@@ -43,7 +43,7 @@ func (f *Func) Call(ctx context.Context, args ...Value) ([]Value, error) {
 
 // HostFunc is a Go function that guests can import. It belongs to no Store, so
 // one HostFunc can serve many at once. If it returns an error, the guest stops
-// and the call into the guest returns that error.
+// and the call into the guest returns that error; but an [*Exception] is thrown.
 //
 // [Host0] to [Host6] make one from a function of numbers. A HostFunc whose type
 // is unusable reports that when it is imported.
@@ -55,7 +55,9 @@ func (h *HostFunc) extern() rt.Extern { return externOf((*rt.HostFunc)(h)) }
 func NewHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) *HostFunc {
 	t = t.clone()
 	return newHostFunc(t, checkValType, func(c *rt.Caller, slots []uint64) error {
-		results, err := fn((*Caller)(c), liftAll(c.Store(), slots, t.Params))
+		args := liftAll(c.Store(), slots, t.Params)
+		c.Store().Tidy()
+		results, err := fn((*Caller)(c), args)
 		if err != nil {
 			return err
 		}

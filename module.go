@@ -47,8 +47,7 @@ type CompileStats struct {
 }
 
 // Compile validates and compiles a module in the binary format. A faulty module
-// gives a [*ModuleError], and a valid one that the engine cannot execute an
-// [*UnsupportedError]. The Module keeps binary, which must not change afterwards.
+// gives a [*ModuleError]. The Module keeps binary, which must not change afterwards.
 func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if !e.open.Load() {
 		return nil, fmt.Errorf("engine is %w", ErrClosed)

@@ -13,10 +13,13 @@ import (
 type Limits struct {
 	// Memory bounds the linear memories together; the default is 4 GiB.
 	Memory uint64
-	// Heap bounds the tables and externrefs together; the default is 1 GiB.
+	// Heap bounds the tables and the garbage-collected heap together; the default
+	// is 1 GiB. Live objects may take nearly half, since the collector copies them.
 	Heap uint64
 	// Stack bounds the guest's stack; the default is 8 MiB, the most 255 MiB.
 	Stack uint64
+	// CollectAlways collects garbage at every allocation, which suits tests.
+	CollectAlways bool
 }
 
 // Store owns instances that may be linked to each other, and their memories,
@@ -38,6 +41,8 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 		Memory: cmp.Or(limits.Memory, 4<<30),
 		Heap:   cmp.Or(limits.Heap, 1<<30),
 		Stack:  cmp.Or(limits.Stack, 8<<20),
+
+		CollectAlways: limits.CollectAlways,
 	})
 	return (*Store)(s), err
 }
@@ -47,7 +52,7 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 func (s *Store) Close() error { return s.impl().Close() }
 
 // Extern is what a module can import: a [*HostFunc], or a [*Func], [*Memory],
-// [*Table] or [*Global] of the importing Store.
+// [*Table], [*Global] or [*Tag] of the importing Store. A shared memory may be of any Store.
 type Extern interface {
 	// extern returns nil for a nil pointer.
 	extern() rt.Extern
@@ -111,7 +116,7 @@ func (i *Instance) impl() *rt.Instance { return (*rt.Instance)(i) }
 // Store returns the store that owns the instance.
 func (i *Instance) Store() *Store { return (*Store)(i.impl().Store()) }
 
-// Export returns a [*Func], [*Memory], [*Table] or [*Global].
+// Export returns a [*Func], [*Memory], [*Table], [*Global] or [*Tag].
 func (i *Instance) Export(name string) Extern {
 	if i == nil {
 		return nil
@@ -125,6 +130,8 @@ func (i *Instance) Export(name string) Extern {
 		return (*Table)(e)
 	case *rt.Global:
 		return (*Global)(e)
+	case *rt.Tag:
+		return (*Tag)(e)
 	}
 	return nil
 }
@@ -140,6 +147,9 @@ func (i *Instance) Table(name string) *Table { return exported[*Table](i, name) 
 
 // Global returns an exported global.
 func (i *Instance) Global(name string) *Global { return exported[*Global](i, name) }
+
+// Tag returns an exported tag.
+func (i *Instance) Tag(name string) *Tag { return exported[*Tag](i, name) }
 
 func exported[T Extern](i *Instance, name string) T {
 	e, _ := i.Export(name).(T)

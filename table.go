@@ -15,7 +15,7 @@ func (t *Table) extern() rt.Extern { return externOf(t.impl()) }
 
 // NewTable returns a table of nulls that the store's instances can import.
 func (s *Store) NewTable(t TableType) (*Table, error) {
-	if t.Elem != FuncRef && t.Elem != ExternRef {
+	if checkValType(t.Elem) != nil || !t.Elem.Nullable() {
 		return nil, fmt.Errorf("%w: a table cannot hold %v", ErrType, t.Elem)
 	}
 	table, err := using(s.impl(), func() (*rt.Table, error) { return s.impl().NewTable(t.Elem, t.limits()) })

@@ -11,7 +11,8 @@ import (
 // ValType is the type of a value. It prints as in the text format.
 type ValType = wasm.ValType
 
-// The value types.
+// The value types. NonNull makes a reference type without null. A module may also
+// use references to types of its own, which print with a number that the engine gives them.
 const (
 	I32       = wasm.I32
 	I64       = wasm.I64
@@ -20,13 +21,19 @@ const (
 	V128      = wasm.V128
 	FuncRef   = wasm.FuncRef
 	ExternRef = wasm.ExternRef
+	AnyRef    = wasm.AnyRef
+	EqRef     = wasm.EqRef
+	I31Ref    = wasm.I31Ref
+	StructRef = wasm.StructRef
+	ArrayRef  = wasm.ArrayRef
+	ExnRef    = wasm.ExnRef
 )
 
 // PageSize is the unit of a memory's size, in bytes.
 const PageSize = wasm.PageSize
 
 // ExternType is the type of an import or export: a [FuncType], [MemoryType],
-// [TableType] or [GlobalType].
+// [TableType], [GlobalType] or [TagType].
 type ExternType interface {
 	fmt.Stringer
 	externType()
@@ -39,6 +46,10 @@ type FuncType struct{ Params, Results []ValType }
 type MemoryType struct {
 	Min, Max uint64
 	HasMax   bool
+	// Is64 means 64-bit addresses.
+	Is64 bool
+	// Shared means that instances of any stores can import it, and use it at once. It needs a Max.
+	Shared bool
 }
 
 // TableType is the type of a table. Its sizes count elements.
@@ -46,7 +57,12 @@ type TableType struct {
 	Elem     ValType
 	Min, Max uint64
 	HasMax   bool
+	// Is64 means 64-bit indexes.
+	Is64 bool
 }
+
+// TagType lists the values that the exceptions of a tag carry.
+type TagType struct{ Params []ValType }
 
 // GlobalType is the type of a global.
 type GlobalType struct {
@@ -58,8 +74,10 @@ func (FuncType) externType()   {}
 func (MemoryType) externType() {}
 func (TableType) externType()  {}
 func (GlobalType) externType() {}
+func (TagType) externType()    {}
 
 func (t FuncType) String() string   { return "func " + wasm.FuncType(t).String() }
+func (t TagType) String() string    { return "tag " + wasm.FuncType{Params: t.Params}.String() }
 func (t MemoryType) String() string { return "memory " + sizes(t.limits()) }
 func (t TableType) String() string  { return "table " + sizes(t.limits()) + " " + t.Elem.String() }
 
@@ -70,16 +88,24 @@ func (t GlobalType) String() string {
 	return "global " + t.Type.String()
 }
 
-func (t MemoryType) limits() wasm.Limits {
-	return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+func (t MemoryType) limits() wasm.Limits { return wasm.Limits(t) }
+
+func (t TableType) limits() wasm.Limits {
+	return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 }
-func (t TableType) limits() wasm.Limits { return wasm.Limits{Min: t.Min, Max: t.Max, HasMax: t.HasMax} }
 
 func sizes(l wasm.Limits) string {
-	if l.HasMax {
-		return fmt.Sprint(l.Min, l.Max)
+	text := fmt.Sprint(l.Min)
+	if l.Is64 {
+		text = "i64 " + text
 	}
-	return fmt.Sprint(l.Min)
+	if l.HasMax {
+		text += fmt.Sprint(" ", l.Max)
+	}
+	if l.Shared {
+		text += " shared"
+	}
+	return text
 }
 
 // clone keeps the engine's own types out of the host's reach.
@@ -87,9 +113,10 @@ func (t FuncType) clone() FuncType { return FuncType{slices.Clone(t.Params), sli
 
 // checkValType refuses what is not one of the value types above.
 func checkValType(t ValType) error {
-	switch t {
-	case I32, I64, F32, F64, V128, FuncRef, ExternRef:
-		return nil
+	for _, known := range [...]ValType{I32, I64, F32, F64, V128, FuncRef, ExternRef, AnyRef, EqRef, I31Ref, StructRef, ArrayRef, ExnRef} {
+		if t == known || t == known.NonNull() {
+			return nil
+		}
 	}
 	return fmt.Errorf("%w: %v is not a supported value type", ErrType, t)
 }
@@ -102,9 +129,11 @@ func publicType(t *rt.ExternType) ExternType {
 	case wasm.ExternFunc:
 		return FuncType(*t.Func).clone()
 	case wasm.ExternMemory:
-		return MemoryType{Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+		return MemoryType(t.Limits)
+	case wasm.ExternTag:
+		return TagType{slices.Clone(t.Func.Params)}
 	case wasm.ExternTable:
-		return TableType{Elem: t.Value, Min: t.Min, Max: t.Max, HasMax: t.HasMax}
+		return TableType{Elem: t.Value, Min: t.Min, Max: t.Max, HasMax: t.HasMax, Is64: t.Is64}
 	}
 	return GlobalType{Type: t.Value, Mutable: t.Mutable}
 }

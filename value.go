@@ -13,7 +13,7 @@ import (
 type Value struct {
 	typ  ValType
 	bits [2]uint64
-	ref  any // a *Func, the host's value in an externref, or nil for null
+	ref  any // a *Func, an *Object, an I31, the host's own value, or nil for null
 }
 
 // I32Value returns an i32.
@@ -35,19 +35,8 @@ func V128Value(v [16]byte) Value {
 	return Value{typ: V128, bits: [2]uint64{binary.LittleEndian.Uint64(v[:]), binary.LittleEndian.Uint64(v[8:])}}
 }
 
-// FuncRefValue returns a reference to f, or the null funcref if f is nil.
-func FuncRefValue(f *Func) Value {
-	if f == nil {
-		return Value{typ: FuncRef}
-	}
-	return Value{typ: FuncRef, ref: f}
-}
-
-// ExternRefValue returns a reference to any Go value, which a guest can hold
-// and hand back but not look into. For nil it returns the null externref.
-func ExternRefValue(v any) Value { return Value{typ: ExternRef, ref: v} }
-
-// Type returns the value's type.
+// Type returns the value's type. That of a reference is FuncRef, ExternRef,
+// AnyRef or ExnRef, whichever lies above it.
 func (v Value) Type() ValType { return v.typ }
 
 // I32 returns the value of an i32.
@@ -69,18 +58,6 @@ func (v Value) V128() (bytes [16]byte) {
 	}
 	return bytes
 }
-
-// FuncRef returns the function that a funcref refers to, or nil for null.
-func (v Value) FuncRef() *Func {
-	f, _ := v.as(FuncRef).ref.(*Func)
-	return f
-}
-
-// ExternRef returns the Go value that an externref refers to, or nil for null.
-func (v Value) ExternRef() any { return v.as(ExternRef).ref }
-
-// IsNull reports whether v is a null reference.
-func (v Value) IsNull() bool { return v.typ.IsRef() && v.ref == nil }
 
 func (v Value) as(t ValType) Value {
 	if v.typ != t {
@@ -106,7 +83,7 @@ func (v Value) String() string {
 		return "null"
 	case v.typ == FuncRef:
 		return v.FuncRef().Type().String()
-	case v.typ == ExternRef:
+	case v.typ.IsRef():
 		return fmt.Sprint(v.ref)
 	}
 	return "no value"
@@ -114,28 +91,23 @@ func (v Value) String() string {
 
 // lower returns v as guests of s hold a value of type t. The caller holds s.
 func (v Value) lower(s *rt.Store, t ValType) (bits [2]uint64, err error) {
-	switch {
-	case v.typ != t:
+	fits := v.typ == valueType(t)
+	if bits = v.bits; fits && t.IsRef() {
+		bits[0], err = v.lowerRef(s)
+		fits = err != nil || rt.HasType(bits[0], t)
+	}
+	if !fits {
 		err = fmt.Errorf("%w: want %v, got %v", ErrType, t, v.typ)
-	case v.ref == nil:
-		bits = v.bits
-	case t == FuncRef:
-		bits[0], err = s.FuncRef(v.FuncRef().impl())
-	default:
-		bits[0], err = s.ExternRef(v.ref)
 	}
 	return bits, err
 }
 
 // lift is the inverse of lower.
 func lift(s *rt.Store, t ValType, bits [2]uint64) Value {
-	switch {
-	case !t.IsRef() || bits[0] == 0:
-		return Value{typ: t, bits: bits}
-	case t == FuncRef:
-		return FuncRefValue((*Func)(s.FuncAt(bits[0])))
+	if t.IsRef() {
+		return liftRef(s, t, bits[0])
 	}
-	return ExternRefValue(s.ExternAt(bits[0]))
+	return Value{typ: t, bits: bits}
 }
 
 // lowerAll writes values of the given types to slots; what names them in errors.

@@ -17,6 +17,7 @@ type Assembler struct {
 	fixups     []Fixup
 	sites      []Site
 	marks      []Mark
+	points     Points
 	pool       pool
 
 	batch Batch
@@ -60,7 +61,7 @@ func (a *Assembler) OpenFunc() {
 	a.start, a.firstReloc, a.Pos = a.pc, len(a.batch.Relocs), 0
 	a.labels = append(a.labels[:0], Unbound) // NoLabel
 	a.fixups, a.sites, a.marks = a.fixups[:0], a.sites[:0], a.marks[:0]
-	a.pool.entries = a.pool.entries[:0]
+	a.pool.entries, a.points = a.pool.entries[:0], Points{a.points.Calls[:0], a.points.Slots[:0]}
 }
 
 // CloseFunc adds the open function, whose code is final, to the batch.
@@ -68,7 +69,7 @@ func (a *Assembler) CloseFunc(index uint32, kind Kind) {
 	for i := range a.marks {
 		a.marks[i].PC -= a.start
 	}
-	f := Func{Index: index, Start: a.start, Size: a.pc - a.start, Kind: kind, Sites: a.keepSites()}
+	f := Func{Index: index, Start: a.start, Size: a.pc - a.start, Kind: kind, Sites: a.keepSites(), Points: a.keepPoints()}
 	a.batch.Funcs = append(a.batch.Funcs, f)
 }
 

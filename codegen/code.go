@@ -27,12 +27,14 @@ type Func struct {
 	Size  uint32
 	// Loop, unless 0, is the position of the loop at which the code starts. It is
 	// then jumped to with the baseline's frame in place, and pushes no frame record.
-	Loop  uint32
-	Kind  Kind
-	Sites []Site // ascending by PC
+	Loop   uint32
+	Kind   Kind
+	Sites  []Site  // ascending by PC
+	Points *Points // nil if no call has a stack map or a handler
 }
 
 // Site is an instruction that may trap, or the return address of a call.
+// Func.Point says where in the wasm it is.
 type Site struct {
 	PC   uint32 // relative to the function's start
 	what uint32
@@ -44,9 +46,6 @@ const trapBits = 5
 func NewSite(pc, pos uint32, trap abi.Trap) Site {
 	return Site{PC: pc, what: pos<<trapBits | uint32(trap)}
 }
-
-// Pos returns the offset of the wasm instruction in its function's body.
-func (s Site) Pos() uint32 { return s.what >> trapBits }
 
 // Trap returns what a fault here means. A return address has abi.NoTrap; it
 // precedes the trap site of the same PC, if there is one.

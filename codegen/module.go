@@ -8,13 +8,17 @@ import (
 )
 
 // Module is what the compilers and the runtime work out once for all of a
-// module's functions. It is never changed afterwards.
+// module's functions.
 type Module struct {
 	*wasm.Module
 	Layout *abi.Layout
 	// Signatures is indexed by type; only function types have one.
 	Signatures []Signature
 	Builtins   [abi.NumBuiltins]Signature
+	// TailCalls says that the code may make tail calls, so that a call of the
+	// module's own function can return from another instance. Only reading all the
+	// bodies shows that, so it is set, before any code is kept, if one has them.
+	TailCalls bool
 }
 
 // NewModule prepares m for a machine's calling convention.
@@ -41,14 +45,22 @@ const MaxFuncSize = 256 << 20
 // ErrFuncTooLarge is the error for a function beyond MaxFuncSize.
 var ErrFuncTooLarge = errors.New("machine code exceeds the limit of 256 MiB for a function")
 
-// Emittable says why the valid function that r has read cannot be finished, if
-// it cannot, once size bytes have been emitted for it.
-func Emittable(r *wasm.Reader, size int) error {
-	if r.Features != 0 {
-		return &wasm.UnsupportedError{Features: r.Features}
+// ErrTailCalls is the error for a function with tail calls in a Module that lacks TailCalls.
+var ErrTailCalls = errors.New("the module has tail calls")
+
+// Emittable says why the function that r has read cannot be finished, if it
+// cannot, once size bytes have been emitted for it.
+func (m *Module) Emittable(r *wasm.Reader, size int) error {
+	if r.Features&wasm.FeatureTailCalls != 0 && !m.TailCalls {
+		return ErrTailCalls
 	}
 	if size > MaxFuncSize {
 		return ErrFuncTooLarge
 	}
 	return nil
+}
+
+// PlainMemory reports whether an address needs nothing but the first memory's base.
+func (m *Module) PlainMemory() bool {
+	return m.Features&(wasm.FeatureMemory64|wasm.FeatureMultiMemory) == 0
 }

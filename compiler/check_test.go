@@ -2,7 +2,6 @@ package compiler_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,14 +24,12 @@ const checkedSize = 20 << 10
 func checkPasses(t *testing.T, name string, m *codegen.Module) {
 	t.Helper()
 	var masm target.Masm
+	m.TailCalls = true
 	c := opt.New(m, &masm)
-	for i := m.ImportedFuncs; i < uint32(len(m.Funcs)) && m.Features == 0; i++ {
+	for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
 		masm.Reset()
 		c.Check = m.Funcs[i].End-m.Funcs[i].Start <= checkedSize
 		err := c.Compile(i)
-		if _, later := errors.AsType[*wasm.UnsupportedError](err); later {
-			return
-		}
 		if err != nil {
 			t.Fatalf("%s: function %d: %v", name, i, err)
 		}
@@ -40,7 +37,10 @@ func checkPasses(t *testing.T, name string, m *codegen.Module) {
 }
 
 func generated(t testing.TB, seed uint64) *codegen.Module {
-	return decode(t, wasmgen.Generate(seed, wasmgen.Size(seed)).Bytes)
+	m := decode(t, wasmgen.Generate(seed, wasmgen.Size(seed)).Bytes)
+	features, _ := wasm.Validate(m.Module)
+	m.TailCalls = features&wasm.FeatureTailCalls != 0
+	return m
 }
 
 func TestPassesKeepTheirInvariantsOnGeneratedModules(t *testing.T) {
@@ -98,7 +98,9 @@ func checkRejected(t *testing.T, name string, binary []byte) (tried int) {
 	}
 	want := compiler.Validate(context.Background(), m, 1)
 	for _, tier := range tiers {
-		_, got := compiler.Compile(context.Background(), codegen.NewModule(m, &target.Convention), compiler.Options{Tier: tier.tier}, discard)
+		prepared := codegen.NewModule(m, &target.Convention)
+		prepared.TailCalls = true
+		_, got := compiler.Compile(context.Background(), prepared, compiler.Options{Tier: tier.tier}, discard)
 		if want == nil || got == nil || got.Error() != want.Error() {
 			t.Errorf("%s: %s says %v, validation %v", name, tier.name, got, want)
 		}

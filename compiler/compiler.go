@@ -92,10 +92,18 @@ func (p *Program) record(more Stats) {
 	p.stats.add(more)
 }
 
-// Load validates all of m and compiles as much as its tier does in advance. For a
-// valid module that needs a feature that the tiers lack, the error is a
-// *wasm.UnsupportedError.
+// Load validates all of m and compiles as much as its tier does in advance.
 func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
+	p, err := load(ctx, m, o)
+	if errors.Is(err, codegen.ErrTailCalls) {
+		// Starting again costs the few modules that have them less than a pass would cost all.
+		m.TailCalls = true
+		return load(ctx, m, o)
+	}
+	return p, err
+}
+
+func load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 	p := new(Program)
 	var supplier rt.Supplier
 	prepare := func(deliver func(*codegen.Batch) error) (err error) {
@@ -106,7 +114,9 @@ func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 		supplier = newTiering(p, m, o)
 		prepare = func(func(*codegen.Batch) error) error {
 			defer func(start time.Time) { p.stats.ValidateTime = time.Since(start) }(time.Now())
-			return validateSupported(ctx, m.Module, o.jobs())
+			features, err := validate(ctx, m.Module, o.jobs())
+			m.TailCalls = features&wasm.FeatureTailCalls != 0
+			return err
 		}
 	}
 	var err error
@@ -119,9 +129,6 @@ func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 // Compile validates and compiles every function of m, in the baseline or the
 // optimizing tier. It hands each batch to deliver, from several goroutines at once.
 func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*codegen.Batch) error) (Stats, error) {
-	if m.Features != 0 {
-		return Stats{}, validateSupported(ctx, m.Module, o.jobs())
-	}
 	workers, err := inBatches(ctx, m.Module, o.jobs(), func() *worker { return newWorker(m) },
 		func(w *worker, b span) error {
 			w.begin()
@@ -132,10 +139,6 @@ func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*co
 			}
 			return deliver(w.end(o.Tier))
 		})
-	if _, ok := errors.AsType[*wasm.UnsupportedError](err); ok {
-		// Being invalid comes first, and all the features should be named.
-		return Stats{}, validateSupported(ctx, m.Module, o.jobs())
-	}
 	var total Stats
 	for _, w := range workers {
 		total.add(w.stats)

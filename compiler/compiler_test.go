@@ -149,13 +149,12 @@ func TestErrors(t *testing.T) {
 		return err
 	}
 	for _, tier := range tiers {
-		err := compile(t.Context(), tier.tier, map[int]string{3: "return_call 0", 250: "i64.eqz", 599: "f32.neg"})
+		err := compile(t.Context(), tier.tier, map[int]string{250: "i64.eqz", 599: "f32.neg"})
 		if e, ok := errors.AsType[*wasm.Error](err); !ok || e.Func != 250 {
 			t.Errorf("%s: got %v, want the first invalid function", tier.name, err)
 		}
-		err = compile(t.Context(), tier.tier, map[int]string{3: "return_call 0", 599: "atomic.fence"})
-		if e, ok := errors.AsType[*wasm.UnsupportedError](err); !ok || e.Features != wasm.FeatureTailCalls|wasm.FeatureThreads {
-			t.Errorf("%s: got %v, want both features named", tier.name, err)
+		if err = compile(t.Context(), tier.tier, map[int]string{599: "return_call 0"}); !errors.Is(err, codegen.ErrTailCalls) {
+			t.Errorf("%s: got %v, though the calls before it do not expect a tail call", tier.name, err)
 		}
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()

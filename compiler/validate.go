@@ -12,15 +12,6 @@ func Validate(ctx context.Context, m *wasm.Module, jobs int) error {
 	return err
 }
 
-// validateSupported is Validate, but refuses a module that uses features that the tiers lack.
-func validateSupported(ctx context.Context, m *wasm.Module, jobs int) error {
-	features, err := validate(ctx, m, jobs)
-	if err == nil && features != 0 {
-		return &wasm.UnsupportedError{Features: features}
-	}
-	return err
-}
-
 type validator struct {
 	reader   wasm.Reader
 	features wasm.Features

@@ -128,7 +128,7 @@ func (b *Builder) writer(version uint32) *Inst {
 // forwardStore returns what the last store wrote, if load reads exactly that.
 func (b *Builder) forwardStore(load *Inst) Value {
 	store := b.writer(b.memory)
-	if store.A != load.A || store.C != load.C {
+	if store.A != load.A || store.Lane != load.Lane || store.C != load.C {
 		return None
 	}
 	switch [2]Op{store.Op, load.Op} {

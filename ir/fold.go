@@ -13,6 +13,9 @@ import (
 // Floats are left alone: their NaN bits are for the machine to decide.
 
 func (b *Builder) fold(in *Inst) Value {
+	if in.IsMacro() {
+		return None
+	}
 	if in.Op == wasm.Select {
 		return b.foldSelect(in)
 	}

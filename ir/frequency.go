@@ -42,7 +42,7 @@ func (f *Func) Plan() {
 func (f *Func) weighSuccs(id BlockID) {
 	b := &f.Blocks[id]
 	succs, total := f.Succs(b), float32(0)
-	doomed := f.Terminator(b).Op != wasm.Return
+	doomed := len(succs) > 0 || f.Terminator(b).Op == wasm.Unreachable
 	for i := range succs {
 		e := &succs[i]
 		e.Prob = f.weight(e)

@@ -53,7 +53,7 @@ func (in *Inst) Bits() uint64 { return uint64(in.A) | uint64(in.B)<<32 }
 // Offset returns the constant part of a memory access's address.
 func (in *Inst) Offset() uint32 { return in.C }
 
-// Index returns the variable, global, table, function or position that the instruction names.
+// Index returns the variable, global or position that the instruction names.
 func (in *Inst) Index() uint32 { return in.C }
 
 // Callee returns the function, builtin or type that a call names.
@@ -61,6 +61,12 @@ func (in *Inst) Callee() uint32 { return in.A }
 
 // CallTable returns the table of an indirect call.
 func (in *Inst) CallTable() uint32 { return in.B }
+
+// Macro returns the number of a macro.
+func (in *Inst) Macro() uint32 { return in.B }
+
+// IsMacro reports whether the instruction is a macro.
+func (in *Inst) IsMacro() bool { return in.Op >= ConstMacro }
 
 // PhiBlock returns the block of which a Phi is a parameter.
 func (in *Inst) PhiBlock() BlockID { return BlockID(in.B) }
@@ -171,7 +177,9 @@ type Func struct {
 	Blocks []Block
 	Edges  []Edge
 	Vars   []wasm.Kind
-	Budget Budget
+	// MacroNames is indexed by the numbers of the macros.
+	MacroNames []string
+	Budget     Budget
 
 	// Order is the reachable blocks in reverse postorder.
 	Order []BlockID
@@ -188,7 +196,7 @@ type Func struct {
 func (f *Func) Reset(m *wasm.Module, index uint32) {
 	f.Module, f.Index, f.EntryLoop = m, index, 0
 	f.Code.Reset()
-	f.Blocks, f.Edges, f.Vars = f.Blocks[:0], f.Edges[:0], f.Vars[:0]
+	f.Blocks, f.Edges, f.Vars, f.MacroNames = f.Blocks[:0], f.Edges[:0], f.Vars[:0], f.MacroNames[:0]
 	f.Order, f.Layout, f.Loops = f.Order[:0], f.Layout[:0], f.Loops[:0]
 }
 

@@ -10,10 +10,11 @@ import "github.com/wasmjit/wasmjit/wasm"
 //	select                A if true, B if false, C condition
 //	local.get, local.set  C variable; only before SSA form
 //	global.get            B version, C global
-//	global.set, table.*   C global or table
-//	ref.func              C function
-//	call                  A function, C list
+//	global.set            A value, C global
+//	call, return_call     A function, C list
 //	call_indirect         A type, B table, C list, which ends with the element index
+//	call_ref and its tail A type, C list, which ends with the function
+//	try_table             ends a block after a call and its results; the second edge is taken if that throws
 //	br, br_if, return, unreachable
 //	br_table              A index, C list of successor numbers, which ends with the default
 //
@@ -26,13 +27,22 @@ const (
 	Const       Op = wasm.NumOps + iota // A and B are the bits of any scalar or null
 	Param                               // parameter C, or at a loop entry local C; these start the entry block
 	Phi                                 // a parameter of block B, for variable C
-	CallBuiltin                         // A builtin, B the wasm opcode that it carries out, C list
+	CallBuiltin                         // A builtin, C list
 	Result                              // result C of a call; these follow it directly
 	MulHighS                            // the upper half of a 128-bit product
 	MulHighU
 	Never // an i32 zero that is not folded, to keep an edge that is never taken
+	// A macro is an operation that the IR knows only by its effect. B is its number.
+	ConstMacro   // the same throughout the function
+	PureMacro    // depends only on A
+	CheckMacro   // the same, but may trap
+	OrderedMacro // C list; stays in place
+	AtomicMacro  // the same, and reads and writes memory
 	NumOps
 )
+
+// InObject is the Lane of a load or store whose address is in an object, and not in linear memory.
+const InObject = 0xff
 
 // Property is a fact about an operation.
 type Property uint16
@@ -89,6 +99,11 @@ var ownFacts = [...]struct {
 	{MulHighS, "i64.mul_high_s", Facts{Commutes, 2}},
 	{MulHighU, "i64.mul_high_u", Facts{Commutes, 2}},
 	{Never, "never", Facts{}},
+	{ConstMacro, "macro", Facts{}},
+	{PureMacro, "macro", Facts{0, 1}},
+	{CheckMacro, "macro", Facts{Traps, 1}},
+	{OrderedMacro, "macro", Facts{WritesOther | Traps | TakesList, 0}},
+	{AtomicMacro, "macro", Facts{WritesMemory | Traps | TakesList, 0}},
 	{wasm.V128Const, "", Facts{TakesVector, 0}},
 	{wasm.I8x16Shuffle, "", Facts{TakesVector, 2}},
 	{wasm.Select, "", Facts{0, 3}},
@@ -96,14 +111,14 @@ var ownFacts = [...]struct {
 	{wasm.LocalSet, "", Facts{WritesOther, 1}},
 	{wasm.GlobalGet, "", Facts{ReadsGlobals, 0}},
 	{wasm.GlobalSet, "", Facts{WritesGlobals, 1}},
-	{wasm.MemorySize, "", Facts{Ordered, 0}},
-	{wasm.TableSize, "", Facts{Ordered, 0}},
-	{wasm.TableGet, "", Facts{Ordered | Traps, 1}},
-	{wasm.TableSet, "", Facts{WritesOther | Traps, 2}},
 	{wasm.RefIsNull, "", Facts{0, 1}},
-	{wasm.RefFunc, "", Facts{}},
+	{wasm.RefEq, "", Facts{Commutes, 2}},
 	{wasm.Call, "", Facts{anyCall, 0}},
 	{wasm.CallIndirect, "", Facts{anyCall, 0}},
+	{wasm.CallRef, "", Facts{anyCall, 0}},
+	{wasm.ReturnCall, "", Facts{Terminates | TakesList, 0}},
+	{wasm.ReturnCallRef, "", Facts{Terminates | TakesList, 0}},
+	{wasm.TryTable, "", Facts{Terminates, 0}},
 	{wasm.Br, "", Facts{Terminates, 0}},
 	{wasm.BrIf, "", Facts{Terminates, 1}},
 	{wasm.BrTable, "", Facts{Terminates, 1}},

@@ -62,6 +62,9 @@ func parenthesized(items []string) string {
 func (f *Func) InstText(id BlockID, v Value) string {
 	in := &f.Insts[v]
 	text := Name(in.Op) + f.immediateText(in)
+	if in.IsMacro() {
+		text = f.MacroNames[in.Macro()]
+	}
 	if in.Type != wasm.KindNone {
 		text = v.String() + " = " + text
 	}
@@ -118,13 +121,10 @@ func (f *Func) ValueText(v Value) string {
 
 func (f *Func) immediateText(in *Inst) string {
 	switch in.Op {
-	case Param, Result, wasm.LocalGet, wasm.LocalSet, wasm.GlobalGet, wasm.GlobalSet,
-		wasm.TableGet, wasm.TableSet, wasm.TableSize, wasm.RefFunc:
+	case Param, Result, wasm.LocalGet, wasm.LocalSet, wasm.GlobalGet, wasm.GlobalSet:
 		return fmt.Sprintf("[%d]", in.Index())
-	case wasm.Call:
+	case wasm.Call, wasm.ReturnCall, wasm.CallRef, wasm.ReturnCallRef, CallBuiltin:
 		return fmt.Sprintf("[%d]", in.Callee())
-	case CallBuiltin:
-		return fmt.Sprintf("[%s]", Op(in.B))
 	case wasm.CallIndirect:
 		return fmt.Sprintf("[type %d, table %d]", in.Callee(), in.CallTable())
 	case wasm.I8x16Shuffle:

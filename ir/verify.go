@@ -65,27 +65,33 @@ func (f *verifier) instruction(id BlockID, v Value) error {
 	}
 	for i, operand := range operands {
 		kind := f.Insts[operand].Type
-		if known {
+		if known && want[i] != anyKind {
 			kind = want[i]
 		}
 		if err := f.use(operand, kind, b, v); err != nil {
 			return err
 		}
 	}
-	if in.Op < wasm.NumOps && in.Op.Info().Out != wasm.KindNone && in.Op.Info().Out != in.Type {
+	if in.Op < wasm.NumOps && in.Op.Info().Out != wasm.KindNone && in.Op.Info().Out != in.Type && in.Lane != InObject {
 		return fmt.Errorf("has type %v", in.Type)
 	}
 	return nil
 }
 
+// anyKind stands for an index or address, of either width or in an object.
+const anyKind = wasm.KindNone
+
 func (f *verifier) operandTypes(in *Inst) (kinds []wasm.Kind, known bool) {
-	switch in.Op {
-	case CallBuiltin:
+	if in.IsMacro() || in.Op == CallBuiltin || in.Lane == InObject {
 		return nil, false
-	case wasm.Call:
+	}
+	switch in.Op {
+	case wasm.Call, wasm.ReturnCall:
 		return kindsOf(f.Module.FuncType(in.Callee()).Params), true
 	case wasm.CallIndirect:
-		return append(kindsOf(f.Module.Signature(in.Callee()).Params), wasm.KindI32), true
+		return append(kindsOf(f.Module.Signature(in.Callee()).Params), anyKind), true
+	case wasm.CallRef, wasm.ReturnCallRef:
+		return append(kindsOf(f.Module.Signature(in.Callee()).Params), wasm.KindRef), true
 	case wasm.Return:
 		return kindsOf(f.Module.FuncType(f.Index).Results), true
 	case wasm.Select:
@@ -94,10 +100,10 @@ func (f *verifier) operandTypes(in *Inst) (kinds []wasm.Kind, known bool) {
 		return []wasm.Kind{f.Vars[in.Index()]}, true
 	case wasm.GlobalSet:
 		return []wasm.Kind{f.Module.Globals[in.Index()].Type.Kind()}, true
-	case wasm.BrIf, wasm.BrTable, wasm.TableGet:
+	case wasm.BrIf, wasm.BrTable:
 		return []wasm.Kind{wasm.KindI32}, true
-	case wasm.TableSet:
-		return []wasm.Kind{wasm.KindI32, wasm.KindRef}, true
+	case wasm.RefEq:
+		return []wasm.Kind{wasm.KindRef, wasm.KindRef}, true
 	case wasm.RefIsNull:
 		return []wasm.Kind{wasm.KindRef}, true
 	case MulHighS, MulHighU:
@@ -106,7 +112,11 @@ func (f *verifier) operandTypes(in *Inst) (kinds []wasm.Kind, known bool) {
 	if in.Op >= wasm.NumOps {
 		return nil, true
 	}
-	return in.Op.Info().In[:in.Op.Info().Arity()], true
+	kinds = slices.Clone(in.Op.Info().In[:in.Op.Info().Arity()])
+	if Properties(in.Op).Has(ReadsMemory | WritesMemory) {
+		kinds[0] = anyKind
+	}
+	return kinds, true
 }
 
 func kindsOf(types []wasm.ValType) (kinds []wasm.Kind) {
@@ -144,7 +154,7 @@ func (f *verifier) edges(id BlockID) error {
 	switch end := f.Terminator(b); end.Op {
 	case wasm.Br:
 		want = 1
-	case wasm.BrIf:
+	case wasm.BrIf, wasm.TryTable:
 		want = 2
 	case wasm.BrTable:
 		want = int(slices.Max(f.List(end.C))) + 1

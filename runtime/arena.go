@@ -20,6 +20,7 @@ type access uint8
 const (
 	writable access = iota
 	executable
+	inaccessible
 )
 
 // advice tells the system how pages will be used. It may be ignored.

@@ -4,104 +4,95 @@ import (
 	"context"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // builtin carries out an instruction whose operands are in the image of a host exit.
 func (c *Caller) builtin(b abi.Builtin, image uintptr) error {
-	in := c.store.instanceAt(*at[uintptr](image + abi.ImageContext))
+	ctx, s := c.ctx, c.store
+	in := s.instanceAt(*at[uintptr](image + abi.ImageContext))
 	regs := at[[5]uint64](image + abi.ImageGeneral)
-	arg := func(i int) uint32 { return uint32(regs[i]) }
+	a, result := *regs, &regs[0]
 	var err error
 	switch b {
+	case abi.Allocate:
+		*result, err = in.allocate(uint32(a[1]), uint32(a[0]))
+	case abi.Throw:
+		err = c.throw(a[0])
+	case abi.MemoryCopyAny:
+		err = copyPart(ctx, in.memories[a[3]].Bytes(), in.memories[a[4]].Bytes(), a[0], a[1], a[2], abi.TrapMemoryBounds)
+	case abi.MemoryFillAny:
+		err = fillPart(ctx, in.memories[a[3]].Bytes(), a[0], a[2], byte(a[1]), abi.TrapMemoryBounds)
 	case abi.MemoryGrow:
-		regs[0] = grown(in.memory.Grow(uint64(arg(0))))
+		m := in.memories[a[1]]
+		*result = grown(m.limits)(m.Grow(a[0]))
 	case abi.MemoryInit:
-		err = in.initMemory(c.ctx, arg(3), arg(0), arg(1), arg(2))
+		err = copyPart(ctx, in.memories[a[4]].Bytes(), in.data(uint32(a[3])), a[0], a[1], a[2], abi.TrapMemoryBounds)
 	case abi.DataDrop:
-		in.droppedData[arg(0)] = true
+		in.droppedData[a[0]] = true
+	case abi.Wait:
+		*result, err = in.memories[a[4]].wait(ctx, a[0], a[3], a[1], int64(a[2]))
+	case abi.Notify:
+		*result, err = in.memories[a[2]].notify(a[0], a[1])
 	case abi.TableGrow:
-		regs[0] = grown(in.tables[arg(2)].Grow(c.ctx, uint64(arg(1)), regs[0]))
+		t := in.tables[a[2]]
+		*result = grown(t.limits)(t.Grow(ctx, a[1], a[0]))
 	case abi.TableFill:
-		err = in.tables[arg(3)].fill(c.ctx, arg(0), regs[1], arg(2))
+		err = fillPart(ctx, in.tables[a[3]].elems, a[0], a[2], a[1], abi.TrapTableBounds)
 	case abi.TableCopy:
-		err = in.tables[arg(3)].copyFrom(c.ctx, in.tables[arg(4)], arg(0), arg(1), arg(2))
+		err = copyPart(ctx, in.tables[a[3]].elems, in.tables[a[4]].elems, a[0], a[1], a[2], abi.TrapTableBounds)
 	case abi.TableInit:
-		err = in.initTable(c.ctx, in.tables[arg(4)], arg(3), arg(0), arg(1), arg(2))
+		err = in.initTable(ctx, in.tables[a[4]], uint32(a[3]), a[0], a[1], a[2])
 	case abi.ElemDrop:
-		in.droppedElems[arg(0)] = true
+		in.dropElems(uint32(a[0]))
+	case abi.ArrayNewData, abi.ArrayNewElem:
+		*result, err = in.newArray(ctx, b == abi.ArrayNewData, a[0], a[1], uint32(a[2]), uint32(a[3]))
+	case abi.ArrayFill:
+		err = s.fillArray(ctx, a[0], a[1], a[3], [2]uint64{a[2], a[4]})
+	case abi.ArrayCopy:
+		err = s.copyArray(ctx, a[0], a[1], a[2], a[3], a[4])
+	case abi.ArrayInitData, abi.ArrayInitElem:
+		err = in.initArray(ctx, b == abi.ArrayInitData, a[0], a[1], a[2], a[3], uint32(a[4]))
 	case abi.TierUp:
-		regs[0] = uint64(in.module.supplier.TierUp(arg(0), arg(1)))
+		*result = uint64(in.module.supplier.TierUp(uint32(a[0]), uint32(a[1])))
 	}
 	if trap, ok := err.(*Trap); ok {
-		exit := at[frameRecord](c.sp)
-		trap.trace(position{pc: exit.returnPC, fp: exit.caller})
+		trap.trace(leftAt(c.sp))
 	}
 	return err
 }
 
-// grown returns the result of a grow instruction.
-func grown(former uint64, err error) uint64 {
-	if err != nil {
-		return 1<<32 - 1
-	}
-	return former
+// leftAt returns the position of a guest whose last frame record on the way to Go is at sp.
+func leftAt(sp uintptr) position {
+	exit := at[frameRecord](sp)
+	return position{pc: exit.returnPC, fp: exit.caller}
 }
 
-// part returns count elements of s from start, if it has them.
-func part[T any](s []T, start, count uint32) ([]T, bool) {
-	end := uint64(start) + uint64(count)
-	if end > uint64(len(s)) {
-		return nil, false
-	}
-	return s[start:end], true
-}
-
-func (in *Instance) initMemory(ctx context.Context, segment, to, from, count uint32) error {
-	var data []byte
-	if !in.droppedData[segment] {
-		data = in.module.DataBytes(segment)
-	}
-	src, hasSrc := part(data, from, count)
-	dst, hasDst := part(in.memory.Bytes(), to, count)
-	if !hasSrc || !hasDst {
-		return &Trap{Kind: abi.TrapMemoryBounds}
-	}
-	return move(ctx, dst, src, false)
-}
-
-// initTable evaluates the segment's expressions, whose values never change.
-func (in *Instance) initTable(ctx context.Context, t *Table, segment, to, from, count uint32) error {
-	exprs := in.module.Elems[segment].Init
-	if in.droppedElems[segment] {
-		exprs = nil
-	}
-	src, hasSrc := part(exprs, from, count)
-	dst, hasDst := part(t.elems, to, count)
-	if !hasSrc || !hasDst {
-		return &Trap{Kind: abi.TrapTableBounds}
-	}
-	return inChunks(ctx, len(dst), func(start, end int) {
-		for i := start; i < end; i++ {
-			dst[i] = in.evaluate(src[i])[0]
+// grown returns the function that makes the result of a grow instruction.
+func grown(l wasm.Limits) func(former uint64, err error) uint64 {
+	return func(former uint64, err error) uint64 {
+		if err != nil {
+			return meaningfulBits(l.AddressType().Kind())
 		}
-	})
+		return former
+	}
 }
 
-func (t *Table) fill(ctx context.Context, to uint32, ref uint64, count uint32) error {
-	dst, ok := part(t.elems, to, count)
-	if !ok {
-		return &Trap{Kind: abi.TrapTableBounds}
+// within reports whether count items from start lie among the first size.
+func within(start, count, size uint64) bool { return count <= size && start <= size-count }
+
+func copyPart[T any](ctx context.Context, dst, src []T, to, from, count uint64, outOfBounds abi.Trap) error {
+	if !within(to, count, uint64(len(dst))) || !within(from, count, uint64(len(src))) {
+		return &Trap{Kind: outOfBounds}
 	}
-	return fill(ctx, dst, ref)
+	return move(ctx, dst[to:][:count], src[from:][:count], to > from)
 }
 
-func (t *Table) copyFrom(ctx context.Context, other *Table, to, from, count uint32) error {
-	src, hasSrc := part(other.elems, from, count)
-	dst, hasDst := part(t.elems, to, count)
-	if !hasSrc || !hasDst {
-		return &Trap{Kind: abi.TrapTableBounds}
+func fillPart[T any](ctx context.Context, dst []T, to, count uint64, value T, outOfBounds abi.Trap) error {
+	if !within(to, count, uint64(len(dst))) {
+		return &Trap{Kind: outOfBounds}
 	}
-	return move(ctx, dst, src, to > from)
+	return repeat(ctx, dst[to:][:count], []T{value})
 }
 
 // inChunks has work do count items a few at a time, because Go cannot preempt a
@@ -128,10 +119,12 @@ func move[T any](ctx context.Context, dst, src []T, backward bool) error {
 	})
 }
 
-func fill(ctx context.Context, dst []uint64, ref uint64) error {
+// repeat fills dst with a pattern whose length is a power of two.
+func repeat[T any](ctx context.Context, dst, pattern []T) error {
 	return inChunks(ctx, len(dst), func(start, end int) {
-		for i := range dst[start:end] {
-			dst[start+i] = ref
+		part := dst[start:end]
+		for n := copy(part, pattern); n < len(part); {
+			n += copy(part[n:], part[:n])
 		}
 	})
 }

@@ -71,7 +71,8 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 		s.nestedSlots = append(s.nestedSlots, nil)
 	}
 	c.ctx, c.depth, c.slots = ctx, outer.depth+1, s.nestedSlots[outer.depth]
-	defer func() { s.nestedSlots[outer.depth], *c = c.slots, outer }()
+	s.suspended, c.sp = append(s.suspended, outer.sp), 0
+	defer func() { s.nestedSlots[outer.depth], s.suspended, *c = c.slots, s.suspended[:len(s.suspended)-1], outer }()
 	if run(top, link) {
 		return c.failure()
 	}
@@ -167,8 +168,8 @@ func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
 		s.caller.ctx, s.caller.sp = nil, 0
 		s.release()
 	}()
-	if s.stackTop == 0 || s.externs.due || profilers.Load() > 0 || ctx.Err() != nil {
-		s.collectExterns()
+	if s.stackTop == 0 || s.hosts.due || profilers.Load() > 0 || ctx.Err() != nil {
+		s.Tidy()
 		return d.callNested(ctx, args, vectors)
 	}
 	s.caller.ctx = ctx
@@ -242,6 +243,7 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 		c.instance = h.instance
 		switch err = h.fn.call(c, slots); {
 		case err != nil:
+			err = c.rethrow(err)
 		case p.simple:
 			regs[0] = c.slots[0] & p.resultMask
 		default:

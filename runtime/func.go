@@ -44,7 +44,9 @@ func (f *Func) Store() *Store { return f.store }
 func (f *Func) Type() *wasm.FuncType { return f.typ }
 
 // ExternType implements Extern.
-func (f *Func) ExternType() *ExternType { return &ExternType{Kind: wasm.ExternFunc, Func: f.typ} }
+func (f *Func) ExternType() *ExternType {
+	return &ExternType{Kind: wasm.ExternFunc, Func: f.typ, id: f.record.typeID}
+}
 
 // Slots returns the number of slots that Call needs.
 func (f *Func) Slots() int { return f.imagePlan().slots }
@@ -70,7 +72,7 @@ func (s *Store) FuncAt(ref uint64) *Func {
 	if h := record.host(); h != nil {
 		return &Func{store: s, record: record, typ: h.typ}
 	}
-	return &Func{store: s, record: record, typ: s.instanceAt(record.context).module.FuncType(record.index)}
+	return &Func{store: s, record: record, typ: s.instanceAt(record.context).module.funcType(record.index)}
 }
 
 // HostFunc is a Go function that guests can call. It belongs to no store and never changes.
@@ -109,8 +111,10 @@ func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
 	if err := h.check(); err != nil {
 		return nil, err
 	}
-	id := types.RegisterFunc(*h.typ)
-	s.hostTypes = append(s.hostTypes, id)
+	id, err := s.registerFunc(h.typ, nil)
+	if err != nil {
+		return nil, err
+	}
 	return &Func{store: s, record: s.newHostRecord(h, nil, id), typ: h.typ}, nil
 }
 

@@ -13,8 +13,15 @@ type Global struct {
 // NewGlobal returns a global with the given slots as its value.
 func (s *Store) NewGlobal(t wasm.ValType, mutable bool, bits [2]uint64) *Global {
 	g := &Global{store: s, cell: bits[:Slots(t)], typ: t, mutable: mutable}
-	s.globals = append(s.globals, g)
+	s.keepGlobal(g)
 	return g
+}
+
+// keepGlobal keeps a global alive, and shows it to the collector if need be.
+func (s *Store) keepGlobal(g *Global) {
+	if s.globals = append(s.globals, g); traced(g.typ) {
+		s.tracedGlobals = append(s.tracedGlobals, g.cell)
+	}
 }
 
 // Store implements Extern.

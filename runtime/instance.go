@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -16,10 +15,14 @@ type Instance struct {
 	// context is what generated code sees, laid out by the module's abi.Layout.
 	context []uint64
 
-	memory                    *Memory
+	memory                    *Memory // the first, or nil
+	memories                  []*Memory
+	tags                      []*Tag
 	tables                    []*Table
 	importedGlobals           []*Global
 	droppedData, droppedElems []bool
+	// segments is nil, or has the elements of each segment that can refer to objects.
+	segments [][]uint64
 
 	// startRecord serves a start function that has no record in the context.
 	startRecord funcRecord
@@ -42,19 +45,27 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 		store:           s,
 		module:          m,
 		context:         make([]uint64, m.Layout.Size/8),
+		memories:        make([]*Memory, len(m.Memories)),
+		tags:            make([]*Tag, len(m.Tags)),
 		tables:          make([]*Table, len(m.Tables)),
 		importedGlobals: make([]*Global, m.ImportedGlobals),
 		droppedData:     make([]bool, len(m.Datas)),
 		droppedElems:    make([]bool, len(m.Elems)),
 	}
 	in.context[abi.ContextOwner/8] = uint64(len(s.instances))
+	in.setAddress(abi.ContextHeap, addressOf(&s.heap.heapRecord))
+	in.setAddress(abi.ContextSupers, shapes.supers.Load())
 	s.instances = append(s.instances, in)
 	for i, im := range m.Imports {
-		in.bind(im.Index, imports[i])
+		if err := in.bind(im.Index, imports[i]); err != nil {
+			return nil, err
+		}
 	}
 	in.defineFuncs()
-	in.defineGlobals()
-	for _, step := range [...]func(context.Context) error{in.defineTables, in.defineMemory, in.copyElems, in.copyData, in.start} {
+	in.defineTags()
+	for _, step := range [...]func(context.Context) error{
+		in.defineGlobals, in.defineTables, in.defineMemories, in.evaluateElems, in.copyElems, in.copyData, in.start,
+	} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -92,15 +103,28 @@ func (in *Instance) recordOf(index uint32) funcRecord {
 	return funcRecord{slot: addressOf(&m.slots[index]), context: in.address(), typeID: m.typeIDs[m.Funcs[index].Type], index: index}
 }
 
-func (in *Instance) defineGlobals() {
+func (in *Instance) defineTags() {
+	m := in.module
+	for i, tag := range m.Tags {
+		if in.tags[i] == nil {
+			in.tags[i] = in.store.addTag(m.signature(tag.Type), m.typeIDs[tag.Type], m.Layout.Objects[tag.Type])
+		}
+		in.context[m.Layout.Tag(uint32(i)).Offset/8] = in.tags[i].number
+	}
+}
+
+func (in *Instance) defineGlobals(ctx context.Context) error {
 	m := in.module
 	for i := m.ImportedGlobals; i < uint32(len(m.Globals)); i++ {
-		bits := in.evaluate(m.Globals[i].Init)
-		copy(in.cell(i), bits[:])
-		if m.Globals[i].Type == wasm.ExternRef {
-			in.store.globals = append(in.store.globals, in.global(i))
+		bits, err := in.evaluate(ctx, m.Globals[i].Init)
+		if err != nil {
+			return err
+		}
+		if copy(in.cell(i), bits[:]); m.Globals[i].Type.IsRef() {
+			in.store.keepGlobal(in.global(i))
 		}
 	}
+	return nil
 }
 
 // cell returns the slots of a global that the module defines.
@@ -113,86 +137,42 @@ func (in *Instance) global(index uint32) *Global {
 		return in.importedGlobals[index]
 	}
 	g := &in.module.Globals[index]
-	return &Global{store: in.store, cell: in.cell(index), typ: g.Type, mutable: g.Mutable}
+	return &Global{store: in.store, cell: in.cell(index), typ: in.module.typeIDs.Canonical(g.Type), mutable: g.Mutable}
 }
 
-// evaluate returns the slots of a constant expression of WebAssembly 2.0.
-func (in *Instance) evaluate(e wasm.ConstExpr) [2]uint64 {
-	switch e.Op {
-	case wasm.RefFunc:
-		return [2]uint64{uint64(in.locate(in.module.Layout.Funcs[e.Value]))}
-	case wasm.RefNull:
-		return [2]uint64{}
-	case wasm.GlobalGet:
-		return in.global(uint32(e.Value)).Get()
-	case wasm.V128Const:
-		v := in.module.ConstV128(e)
-		return [2]uint64{binary.LittleEndian.Uint64(v[:]), binary.LittleEndian.Uint64(v[8:])}
-	}
-	return [2]uint64{e.Value}
-}
-
-func (in *Instance) defineTables(context.Context) (err error) {
+func (in *Instance) defineTables(ctx context.Context) (err error) {
 	m := in.module
 	for i := int(m.ImportedTables); i < len(m.Tables) && err == nil; i++ {
-		record := at[tableRecord](in.locate(m.Layout.Tables[i]))
-		in.tables[i], err = in.store.newTable(record, m.Tables[i].Elem, m.Tables[i].Limits)
+		t, record := &m.Tables[i], at[tableRecord](in.locate(m.Layout.Tables[i]))
+		if in.tables[i], err = in.store.newTable(record, m.typeIDs.Canonical(t.Elem), t.Limits); err == nil && t.Init.Present() {
+			var bits [2]uint64
+			if bits, err = in.evaluate(ctx, t.Init); err == nil {
+				err = repeat(ctx, in.tables[i].elems, bits[:1])
+			}
+		}
 	}
 	return err
 }
 
-func (in *Instance) defineMemory(context.Context) (err error) {
-	if m := in.module; in.memory == nil && len(m.Memories) > 0 {
-		in.memory, err = in.store.NewMemory(m.Memories[0].Limits)
+func (in *Instance) defineMemories(context.Context) (err error) {
+	m, image := in.module, in.module.dataImage()
+	for i := range m.Memories {
+		if in.memories[i] == nil {
+			if in.memories[i], err = in.store.newMemory(m.Memories[i].Limits, image); err != nil {
+				return err
+			}
+		}
+		memory, entry := in.memories[i], m.Layout.Memory(uint32(i)).Offset
+		in.setAddress(entry+abi.MemoryEntryRecord, addressOf(&memory.record))
+		in.setAddress(entry+abi.MemoryEntryDelta, memory.base()-in.memories[0].base())
+		in.context[(entry+abi.MemoryEntryLimit)/8] = memory.mapping.limit
+		in.memory, image = in.memories[0], nil
 	}
 	if in.memory != nil {
 		in.setAddress(abi.ContextMemoryBase, in.memory.base())
 		in.setAddress(abi.ContextMemory, addressOf(&in.memory.record))
 	}
-	return err
-}
-
-func (in *Instance) copyElems(ctx context.Context) error {
-	for i := range in.module.Elems {
-		e := &in.module.Elems[i]
-		if e.Mode == wasm.SegmentActive {
-			to := uint32(in.evaluate(e.Offset)[0])
-			if err := in.initTable(ctx, in.tables[e.Table], uint32(i), to, 0, uint32(len(e.Init))); err != nil {
-				return err
-			}
-		}
-		in.droppedElems[i] = e.Mode != wasm.SegmentPassive
-	}
 	return nil
-}
-
-func (in *Instance) copyData(ctx context.Context) error {
-	in.populateData()
-	for i := range in.module.Datas {
-		if d := &in.module.Datas[i]; d.Mode == wasm.SegmentActive {
-			if err := in.initMemory(ctx, uint32(i), uint32(in.evaluate(d.Offset)[0]), 0, d.End-d.Start); err != nil {
-				return err
-			}
-			in.droppedData[i] = true
-		}
-	}
-	return nil
-}
-
-// populateData maps the pages that the active segments will write with one
-// system call, if they span several and leave few gaps.
-func (in *Instance) populateData() {
-	low, high, total := ^uint64(0), uint64(0), uint64(0)
-	for i := range in.module.Datas {
-		if d := &in.module.Datas[i]; d.Mode == wasm.SegmentActive {
-			start, size := in.evaluate(d.Offset)[0], uint64(d.End-d.Start)
-			low, high, total = min(low, start), max(high, start+size), total+size
-		}
-	}
-	if total > 2*pageSize && high-low < 2*total && high <= in.memory.Size() {
-		low &^= pageSize - 1
-		advise(in.memory.base()+uintptr(low), uintptr(high-low), advisePopulate)
-	}
 }
 
 func (in *Instance) start(ctx context.Context) error {
@@ -200,7 +180,7 @@ func (in *Instance) start(ctx context.Context) error {
 	if !m.HasStart {
 		return nil
 	}
-	f := &Func{store: in.store, typ: m.FuncType(m.Start)}
+	f := &Func{store: in.store, typ: m.funcType(m.Start)}
 	if p := m.Layout.Funcs[m.Start]; p.Offset != 0 {
 		f.record = at[funcRecord](in.locate(p))
 	} else {
@@ -227,11 +207,13 @@ func (in *Instance) Export(name string) Extern {
 	switch e.Kind {
 	case wasm.ExternFunc:
 		record := at[funcRecord](in.locate(in.module.Layout.Funcs[e.Index]))
-		return &Func{store: in.store, record: record, typ: in.module.FuncType(e.Index)}
+		return &Func{store: in.store, record: record, typ: in.module.funcType(e.Index)}
 	case wasm.ExternTable:
 		return in.tables[e.Index]
 	case wasm.ExternMemory:
-		return in.memory
+		return in.memories[e.Index]
+	case wasm.ExternTag:
+		return in.tags[e.Index]
 	}
 	return in.global(e.Index)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// Extern is a *HostFunc, *Func, *Table, *Memory or *Global. Its methods need no Store.Use.
+// Extern is a *HostFunc, *Func, *Table, *Memory, *Global or *Tag. Its methods need no Store.Use.
 type Extern interface {
 	// Store returns nil for a HostFunc.
 	Store() *Store
@@ -15,11 +15,12 @@ type Extern interface {
 	ExternType() *ExternType
 }
 
-// ExternType is the type of an import or export.
+// ExternType is the type of an import or export, in canonical form.
 type ExternType struct {
 	Kind        wasm.ExternKind
-	Func        *wasm.FuncType
-	Value       wasm.ValType // of a global, or of a table's elements
+	Func        *wasm.FuncType // of a function or tag
+	id          wasm.TypeID    // of that, or 0 for a HostFunc
+	Value       wasm.ValType   // of a global, or of a table's elements
 	Mutable     bool
 	wasm.Limits // of a memory or table
 }
@@ -29,10 +30,20 @@ func (t *ExternType) matches(want *ExternType) bool {
 	if t.Kind != want.Kind {
 		return false
 	}
-	if t.Kind == wasm.ExternFunc {
-		return slices.Equal(t.Func.Params, want.Func.Params) && slices.Equal(t.Func.Results, want.Func.Results)
+	switch t.Kind {
+	case wasm.ExternFunc:
+		if t.id != 0 {
+			return types.Matches(t.id, want.id)
+		}
+		// The host cannot name a module's types, so its function takes any type that it is safe at.
+		return slices.EqualFunc(want.Func.Params, t.Func.Params, types.IsSubtype) &&
+			slices.EqualFunc(t.Func.Results, want.Func.Results, types.IsSubtype)
+	case wasm.ExternTag:
+		return t.id == want.id
+	case wasm.ExternGlobal:
+		return t.Mutable == want.Mutable && (t.Value == want.Value || !t.Mutable && types.IsSubtype(t.Value, want.Value))
 	}
-	return t.Value == want.Value && t.Mutable == want.Mutable &&
+	return t.Value == want.Value && t.Is64 == want.Is64 && t.Shared == want.Shared &&
 		t.Min >= want.Min && (!want.HasMax || t.HasMax && t.Max <= want.Max)
 }
 
@@ -46,7 +57,7 @@ func (s *Store) checkImports(m *Module, externs []Extern) error {
 		var err error
 		if h, ok := e.(*HostFunc); ok {
 			err = h.check()
-		} else if e.Store() != s {
+		} else if m, ok := e.(*Memory); e.Store() != s && !(ok && m.limits.Shared) {
 			err = ErrWrongStore
 		}
 		if err != nil {
@@ -60,24 +71,27 @@ func (s *Store) checkImports(m *Module, externs []Extern) error {
 }
 
 // bind enters an import, which has been checked, in the instance.
-func (in *Instance) bind(index uint32, e Extern) {
-	layout := in.module.Layout
-	if f, ok := e.(*Func); ok && f.record.host() != nil {
-		e = f.record.host() // it gets a record that names this instance as its caller
-	}
+func (in *Instance) bind(index uint32, e Extern) (err error) {
+	m := in.module
 	switch e := e.(type) {
 	case *HostFunc:
-		record := in.store.newHostRecord(e, in, in.module.typeIDs[in.module.Funcs[index].Type])
-		in.setAddress(layout.Funcs[index].Offset, addressOf(record))
+		in.setAddress(m.Layout.Funcs[index].Offset, addressOf(in.store.newHostRecord(e, in, m.typeIDs[m.Funcs[index].Type])))
 	case *Func:
-		in.setAddress(layout.Funcs[index].Offset, addressOf(e.record))
+		record := e.record
+		if h := record.host(); h != nil {
+			record = in.store.newHostRecord(h, in, record.typeID) // which names this instance as its caller
+		}
+		in.setAddress(m.Layout.Funcs[index].Offset, addressOf(record))
 	case *Table:
 		in.tables[index] = e
-		in.setAddress(layout.Tables[index].Offset, addressOf(e.record))
+		in.setAddress(m.Layout.Tables[index].Offset, addressOf(e.record))
 	case *Memory:
-		in.memory = e
+		in.memories[index], err = in.store.share(e)
 	case *Global:
 		in.importedGlobals[index] = e
-		in.setAddress(layout.Globals[index].Offset, addressOfElems(e.cell))
+		in.setAddress(m.Layout.Globals[index].Offset, addressOfElems(e.cell))
+	case *Tag:
+		in.tags[index] = e
 	}
+	return err
 }

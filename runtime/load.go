@@ -27,13 +27,15 @@ const (
 // it fails, nothing stays in the arena.
 func Load(m *codegen.Module, supplier Supplier, compile func(deliver func(*codegen.Batch) error) error) (*Module, error) {
 	module := &Module{Module: m, supplier: supplier, final: make([]atomic.Uint32, len(m.Funcs))}
-	module.typeIDs = types.Register(m.Module)
 	module.users.Store(1)
 	l := &loader{module: module}
 	for _, f := range m.Funcs {
 		l.expected += uint64(f.End-f.Start) * codePerWasmByte
 	}
-	err := module.makeSlots()
+	err := module.registerTypes()
+	if err == nil {
+		err = module.makeSlots()
+	}
 	if err == nil {
 		err = compile(l.add)
 	}

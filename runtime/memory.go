@@ -2,19 +2,17 @@ package runtime
 
 import (
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
 const (
-	maxPages = 1 << 16
-	// memoryReservation covers any 32-bit index plus any 32-bit offset plus the
-	// width of an access, so generated code needs no bounds check.
-	memoryReservation = 8<<30 + wasm.PageSize
-	// Beyond its first smallMemory bytes a memory gets huge pages. A small guest
-	// never pays for one, and a large one touches 128 MiB in 14 ms instead of 88.
-	smallMemory = 2 << 20
+	maxPages32, maxPages64 = 1 << 16, 1 << 48
+	limit32                = maxPages32 * wasm.PageSize
+	// maxLimit64 keeps a store without limits from asking for all the addresses there are.
+	maxLimit64 = 1 << 40
 )
 
 // memoryRecord is laid out as package abi says.
@@ -23,37 +21,92 @@ type memoryRecord struct {
 	size atomic.Uint64
 }
 
-// Memory is a linear memory. It never moves.
+// Memory is a linear memory, as one store has it. It never moves.
 type Memory struct {
-	record memoryRecord
+	*linear
 	store  *Store
+	closed atomic.Bool
+}
+
+// linear is the memory itself, which several stores may hold if it is shared.
+type linear struct {
+	record memoryRecord
 	limits wasm.Limits
+	users  atomic.Int32
+
+	mu      sync.Mutex // guards what follows
+	mapping *mapping
+	waiters map[uint64][]chan struct{} // by address, oldest first
 	// exposed means that the host may hold a slice of it for ever.
 	exposed bool
 }
 
+func mostPages(l wasm.Limits) uint64 {
+	if l.Is64 {
+		return maxPages64
+	}
+	return maxPages32
+}
+
 // NewMemory returns a memory of l.Min pages.
-func (s *Store) NewMemory(l wasm.Limits) (*Memory, error) {
-	if err := checkLimits(l, maxPages); err != nil {
+func (s *Store) NewMemory(l wasm.Limits) (*Memory, error) { return s.newMemory(l, nil) }
+
+// newMemory prefers a mapping that holds the given image already.
+func (s *Store) newMemory(l wasm.Limits, image *dataImage) (*Memory, error) {
+	if err := checkLimits(l, mostPages(l)); err != nil {
 		return nil, err
 	}
-	base, err := reserve(memoryReservation)
+	if l.Shared && !l.HasMax {
+		return nil, fmt.Errorf("%w: a shared memory needs a maximum size", ErrLimit)
+	}
+	limit := uint64(limit32)
+	if l.Is64 {
+		limit = max(limit, min(s.limits.Memory, maxLimit64)&^(wasm.PageSize-1))
+	}
+	if err := s.checkRoom(l.Min, limit); err != nil {
+		return nil, err
+	}
+	size := l.Min * wasm.PageSize
+	mapping, err := takeMapping(limit, size, image)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reserve addresses for a memory: %w", err)
+		return nil, fmt.Errorf("cannot map a memory: %w", err)
 	}
-	m := &Memory{store: s, limits: l}
-	m.record.base = uint64(base)
-	if _, err := m.Grow(l.Min); err != nil {
-		m.free()
-		return nil, err
-	}
-	s.memories = append(s.memories, m)
+	m := &Memory{linear: &linear{limits: l, mapping: mapping}, store: s}
+	m.record.base = uint64(mapping.base)
+	m.record.size.Store(size)
+	m.users.Store(1)
+	s.memories, s.memoryUsed = append(s.memories, m), s.memoryUsed+size
 	return m, nil
+}
+
+// checkRoom refuses pages beyond the store's limit, or beyond so many free bytes of a mapping.
+func (s *Store) checkRoom(pages, free uint64) error {
+	if pages > min(s.limits.Memory-s.memoryUsed, free)/wasm.PageSize {
+		return fmt.Errorf("%w: the store may have %d bytes of linear memory", ErrLimit, s.limits.Memory)
+	}
+	return nil
+}
+
+// share returns the store's own hold on a shared memory. It needs no Use of m's store.
+func (s *Store) share(m *Memory) (*Memory, error) {
+	if m.store == s {
+		return m, nil
+	}
+	for {
+		users := m.users.Load()
+		if users == 0 {
+			return nil, fmt.Errorf("shared memory is %w", ErrClosed)
+		}
+		if m.users.CompareAndSwap(users, users+1) {
+			s.memories = append(s.memories, &Memory{linear: m.linear, store: s})
+			return s.memories[len(s.memories)-1], nil
+		}
+	}
 }
 
 func (m *Memory) base() uintptr { return uintptr(m.record.base) }
 
-func (m *Memory) reserves(addr uintptr) bool { return uint64(addr-m.base()) < memoryReservation }
+func (m *Memory) reserves(addr uintptr) bool { return uint64(addr-m.base()) < m.mapping.reservation() }
 
 // Store implements Extern.
 func (m *Memory) Store() *Store { return m.store }
@@ -61,52 +114,61 @@ func (m *Memory) Store() *Store { return m.store }
 // ExternType implements Extern.
 func (m *Memory) ExternType() *ExternType {
 	t := &ExternType{Kind: wasm.ExternMemory, Limits: m.limits}
-	t.Min = m.Size() / wasm.PageSize
+	t.Min = m.record.size.Load() / wasm.PageSize
 	return t
 }
 
-// Size returns the size in bytes. It needs no Store.Use.
-func (m *Memory) Size() uint64 { return m.record.size.Load() }
+// Size returns the size in bytes, or 0 once the store is closed. It needs no Store.Use.
+func (m *Memory) Size() uint64 {
+	if m.closed.Load() {
+		return 0
+	}
+	return m.record.size.Load()
+}
 
 // Bytes returns the memory in place, until the store is closed.
-func (m *Memory) Bytes() []byte { return bytesAt(m.base(), uintptr(m.Size())) }
+func (m *Memory) Bytes() []byte { return bytesAt(m.base(), uintptr(m.record.size.Load())) }
 
 // Expose is Bytes for a slice that may outlive the store.
 func (m *Memory) Expose() []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.exposed = true
 	return m.Bytes()
 }
 
-// Grow adds pages and returns how many there were.
+// Grow adds pages, which count against this store, and returns how many there were.
 func (m *Memory) Grow(pages uint64) (uint64, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	s, size := m.store, m.Size()
-	if err := checkGrowth(m.limits, maxPages, size/wasm.PageSize, pages, "pages"); err != nil {
+	if err := checkGrowth(m.limits, mostPages(m.limits), size/wasm.PageSize, pages, "pages"); err != nil {
+		return 0, err
+	}
+	if err := s.checkRoom(pages, m.mapping.limit-size); err != nil {
 		return 0, err
 	}
 	added := pages * wasm.PageSize
-	if added > s.limits.Memory-s.memoryUsed {
-		return 0, fmt.Errorf("%w: the store may have %d bytes of linear memory", ErrLimit, s.limits.Memory)
-	}
-	if size < smallMemory+hugePage && size+added >= smallMemory+hugePage {
-		const most = maxPages * wasm.PageSize
-		advise(m.base()+smallMemory, uintptr(min(most, s.limits.Memory)-smallMemory), adviseHugePages)
-	}
-	if added > 0 {
-		if err := protect(m.base()+uintptr(size), uintptr(added), writable); err != nil {
-			return 0, fmt.Errorf("%w: %w", ErrLimit, err)
-		}
+	if err := m.mapping.resize(size + added); err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrLimit, err)
 	}
 	s.memoryUsed += added
 	m.record.size.Store(size + added)
 	return size / wasm.PageSize, nil
 }
 
+// startFrom reports whether a new memory has been given an image's contents.
+func (m *Memory) startFrom(image *dataImage) bool { return m.mapping.load(image) }
+
 func (m *Memory) free() {
-	size := m.record.size.Swap(0)
-	if !m.exposed {
-		unmap(m.base(), memoryReservation)
+	if m.closed.Store(true); m.users.Add(-1) > 0 {
 		return
 	}
-	advise(m.base(), uintptr(size), adviseZero)
-	unmap(m.base()+uintptr(size), memoryReservation-size)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.record.size.Store(0); m.exposed {
+		m.mapping.abandon()
+	} else {
+		m.mapping.release()
+	}
 }

@@ -10,13 +10,12 @@ import (
 	"github.com/wasmjit/wasmjit/wasm/debuginfo"
 )
 
-// types numbers the types of all modules, so that call_indirect compares one word.
-var types wasm.TypeRegistry
-
 // Module is a module with its machine code. It is safe for concurrent use.
 type Module struct {
 	*codegen.Module
 	typeIDs wasm.TypeIDs
+	// canonicalFuncs is indexed by type, and nil if no type names another.
+	canonicalFuncs []wasm.FuncType
 	// slots holds the address at which to call each function.
 	slots []atomic.Uintptr
 	// final holds, for each function whose code will never be replaced, where it
@@ -35,6 +34,9 @@ type Module struct {
 
 	// users counts the holder of the result of Load, and each instance.
 	users atomic.Int64
+
+	findImage sync.Once
+	image     *dataImage
 
 	indexExports sync.Once
 	exportIndex  map[string]*wasm.Export
@@ -79,6 +81,7 @@ func (m *Module) Release() {
 		m.later.abandon()
 		m.later = nil
 	}
+	m.image.free()
 	types.Release(m.typeIDs...)
 }
 
@@ -107,13 +110,15 @@ func (m *Module) TypeOf(kind wasm.ExternKind, index uint32) *ExternType {
 	t := &ExternType{Kind: kind}
 	switch kind {
 	case wasm.ExternFunc:
-		t.Func = m.FuncType(index)
+		t.Func, t.id = m.funcType(index), m.typeIDs[m.Funcs[index].Type]
+	case wasm.ExternTag:
+		t.Func, t.id = m.signature(m.Tags[index].Type), m.typeIDs[m.Tags[index].Type]
 	case wasm.ExternTable:
-		t.Value, t.Limits = m.Tables[index].Elem, m.Tables[index].Limits
+		t.Value, t.Limits = m.typeIDs.Canonical(m.Tables[index].Elem), m.Tables[index].Limits
 	case wasm.ExternMemory:
 		t.Limits = m.Memories[index].Limits
 	case wasm.ExternGlobal:
-		t.Value, t.Mutable = m.Globals[index].Type, m.Globals[index].Mutable
+		t.Value, t.Mutable = m.typeIDs.Canonical(m.Globals[index].Type), m.Globals[index].Mutable
 	}
 	return t
 }

@@ -40,3 +40,7 @@ func PutBits[T Scalar](slots []uint64, v T) {
 }
 
 func sliceAt[T any](addr uintptr, n int) []T { return unsafe.Slice(at[T](addr), n) }
+
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}

@@ -296,8 +296,8 @@ func TestArenaReturnsToOnePiece(t *testing.T) {
 
 func TestLifeOfCode(t *testing.T) {
 	load := func() uintptr {
-		m := compiled(t, oneFunc)
-		entry := m.entry(0)
+		m := compiled(t, oneFunc, inBaseline)
+		entry := m.slots[0].Load()
 		if code, ok := Lookup(entry + 1); !ok || code.Addr() != entry || code.Batch.Module != m {
 			t.Fatalf("Lookup gave %+v, %v", code, ok)
 		}

@@ -9,9 +9,12 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// Limits bounds a store's linear memories, its tables and externrefs, and its
-// stack, in bytes.
-type Limits struct{ Memory, Heap, Stack uint64 }
+// Limits bounds a store's linear memories, its tables and objects, and its stack, in bytes.
+type Limits struct {
+	Memory, Heap, Stack uint64
+	// CollectAlways collects garbage at every allocation.
+	CollectAlways bool
+}
 
 // Store owns instances that can reach each other, and all that they refer to.
 type Store struct {
@@ -20,6 +23,8 @@ type Store struct {
 
 	caller      Caller
 	nestedSlots [][]uint64 // by depth
+	// suspended holds the Caller.sp of each call that a host function has called back from.
+	suspended []uintptr
 	// The first call takes the stack.
 	stack    *stack
 	stackTop uintptr
@@ -30,10 +35,17 @@ type Store struct {
 	instances   []*Instance
 	memories    []*Memory
 	tables      []*Table
-	globals     []*Global // those of the host, and all that hold externrefs
+	globals     []*Global // those of the host, and all that hold references
 	hostRecords []*hostRecord
 	hostTypes   []wasm.TypeID
-	externs     externHeap
+	tags        []*Tag
+
+	heap  heap
+	hosts hostValues
+	// These are roots, beside the tables, the instances' segments and the stack.
+	handles       handles
+	tracedGlobals [][]uint64
+	temporaries   []uint64
 }
 
 // A Store that NewStore did not make is closed.
@@ -74,7 +86,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 	self := addressOf(currentGoroutine())
 	switch user := atomic.LoadUintptr(&s.user); {
 	case user == unused && atomic.CompareAndSwapUintptr(&s.user, unused, self):
-		s.collectExterns()
+		s.Tidy()
 		return true, nil
 	case user == self:
 		return false, nil
@@ -109,7 +121,8 @@ func (s *Store) Close() error {
 	}
 	types.Release(s.hostTypes...)
 	// The records stay, since exports can still be looked up.
-	s.stack, s.externs = nil, externHeap{}
+	s.heap.free()
+	s.stack, s.hosts = nil, hostValues{}
 	return nil
 }
 
@@ -121,7 +134,7 @@ func (s *Store) instanceAt(context uintptr) *Instance {
 // chargeHeap accounts for count more items of a size.
 func (s *Store) chargeHeap(count, size uint64) error {
 	if count > (s.limits.Heap-s.heapUsed)/size {
-		return fmt.Errorf("%w: the store may have %d bytes of tables and references", ErrLimit, s.limits.Heap)
+		return fmt.Errorf("%w: the store may have %d bytes of tables and objects", ErrLimit, s.limits.Heap)
 	}
 	s.heapUsed += count * size
 	return nil

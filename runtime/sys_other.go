@@ -4,6 +4,7 @@ package runtime
 
 import (
 	"errors"
+	"os"
 	goruntime "runtime"
 	"time"
 )
@@ -33,3 +34,7 @@ func isTrapInstruction(uintptr) bool       { return false }
 func enter(_ *Caller, _, _, _, _ uintptr, _, _ *Args) (general, vector uint64, stopped bool) {
 	return 0, 0, true
 }
+
+func wipe(addr, size uintptr) error                   { return checkPlatform() }
+func memoryFile([]byte) (*os.File, error)             { return nil, checkPlatform() }
+func mapPrivate(addr, size uintptr, f *os.File) error { return checkPlatform() }

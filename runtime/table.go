@@ -7,10 +7,9 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-const (
-	maxElems = 1<<32 - 1
-	elemSize = 8
-)
+const elemSize = 8
+
+func mostElems(l wasm.Limits) uint64 { return meaningfulBits(l.AddressType().Kind()) }
 
 // tableRecord is laid out as package abi says.
 type tableRecord struct {
@@ -25,6 +24,7 @@ type Table struct {
 	elems  []uint64 // zero from its length to its capacity
 	elem   wasm.ValType
 	limits wasm.Limits
+	traced bool
 }
 
 // NewTable returns a table of l.Min nulls.
@@ -33,13 +33,13 @@ func (s *Store) NewTable(elem wasm.ValType, l wasm.Limits) (*Table, error) {
 }
 
 func (s *Store) newTable(record *tableRecord, elem wasm.ValType, l wasm.Limits) (*Table, error) {
-	if err := checkLimits(l, maxElems); err != nil {
+	if err := checkLimits(l, mostElems(l)); err != nil {
 		return nil, err
 	}
 	if err := s.chargeHeap(l.Min, elemSize); err != nil {
 		return nil, err
 	}
-	t := &Table{record: record, store: s, elem: elem, limits: l}
+	t := &Table{record: record, store: s, elem: elem, limits: l, traced: traced(elem)}
 	t.setElems(make([]uint64, l.Min))
 	s.tables = append(s.tables, t)
 	return t, nil
@@ -70,7 +70,7 @@ func (t *Table) Elems() []uint64 { return t.elems }
 // ctx ends first, the table is unchanged.
 func (t *Table) Grow(ctx context.Context, count, ref uint64) (uint64, error) {
 	s, length := t.store, uint64(len(t.elems))
-	if err := checkGrowth(t.limits, maxElems, length, count, "elements"); err != nil {
+	if err := checkGrowth(t.limits, mostElems(t.limits), length, count, "elements"); err != nil {
 		return 0, err
 	}
 	if err := s.chargeHeap(count, elemSize); err != nil {
@@ -78,7 +78,7 @@ func (t *Table) Grow(ctx context.Context, count, ref uint64) (uint64, error) {
 	}
 	elems, err := t.withRoom(ctx, length+count)
 	if err == nil && ref != 0 {
-		if err = fill(ctx, elems[length:], ref); err != nil {
+		if err = repeat(ctx, elems[length:], []uint64{ref}); err != nil {
 			clear(t.elems[length:cap(t.elems)])
 		}
 	}

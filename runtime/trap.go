@@ -34,12 +34,17 @@ func (t *Trap) trace(p position) *Trap {
 			if t.Truncated = len(t.Stack) == maxTraceFrames; t.Truncated {
 				break
 			}
-			site, _ := f.site(trapping)
-			t.Stack = append(t.Stack, Frame{m, f.Index, m.Funcs[f.Index].Start + site.Pos()})
+			t.Stack = append(t.Stack, Frame{m, f.Index, m.Funcs[f.Index].Start + f.point(trapping).Pos})
 		}
 		trapping = false
 	}
 	return t
+}
+
+// point describes the frame's site, or its function's start if it has none.
+func (f frame) point(trapping bool) codegen.Point {
+	site, _ := f.site(trapping)
+	return f.Point(site)
 }
 
 // site returns the frame's trap site, or the site of the call that returns to it.
@@ -84,6 +89,8 @@ func (s *Store) classify(f fault) abi.Trap {
 	case !isMemoryFault(f.signal):
 	case s.stack.inGuard(f.addr):
 		return abi.TrapStackOverflow
+	case site.Trap() == abi.TrapMemoryBounds && f.addr < 2*abi.NullGuard:
+		return abi.TrapNull
 	case site.Trap() == abi.TrapMemoryBounds:
 		for _, m := range s.memories {
 			if m.reserves(f.addr) {

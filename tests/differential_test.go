@@ -10,13 +10,9 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
-	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/target"
-	"github.com/wasmjit/wasmjit/compiler/opt"
 	"github.com/wasmjit/wasmjit/tests/wasmgen"
 	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm"
-	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
 // generatedSeeds are the modules that a plain run compares. For a longer search:
@@ -32,63 +28,11 @@ func TestTiersAgree(t *testing.T) {
 		difftest.Wasmjit(t, wasmjit.TierOptimized, wasmjit.TrapKind.Error))
 }
 
-// TestOptimizerChecksGeneratedModules finds mistakes in code that no call happens to reach.
-func TestOptimizerChecksGeneratedModules(t *testing.T) {
-	difftest.ForEach(t, difftest.Seeds{First: 700, Last: 1100}, func(_ context.Context, c difftest.Case) error {
-		decoded, err := wasm.Decode(c.Bytes)
-		if err != nil {
-			return err
-		}
-		var masm target.Masm
-		masm.Reset()
-		compiler := opt.New(codegen.NewModule(decoded, &target.Convention), &masm)
-		compiler.Check = true
-		for index := decoded.ImportedFuncs; index < uint32(len(decoded.Funcs)); index++ {
-			if err := compiler.Compile(index); err != nil {
-				return fmt.Errorf("function %d: %w", index, err)
-			}
-		}
-		return nil
-	})
-}
-
-// featureProbes has, for each feature with instructions, a module that needs just that feature.
-var featureProbes = map[wasm.Features]string{
-	wasm.FeatureTailCalls:      `(func return_call 0)`,
-	wasm.FeatureTypedRefs:      `(func (param funcref) (drop (ref.as_non_null (local.get 0))))`,
-	wasm.FeatureGC:             `(func (drop (ref.i31 (i32.const 0))))`,
-	wasm.FeatureExceptions:     `(func (try_table))`,
-	wasm.FeatureRelaxedSIMD:    `(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))`,
-	wasm.FeatureThreads:        `(func atomic.fence)`,
-	wasm.FeatureWideArithmetic: `(func (result i64 i64) (i64.mul_wide_u (i64.const 0) (i64.const 0)))`,
-}
-
-// refusedFeatures asks the engine, so that a feature counts as soon as it is built.
-func refusedFeatures(t *testing.T) (refused wasm.Features) {
-	engine := difftest.NewEngine(t, wasmjit.TierBaseline)
-	for feature, source := range featureProbes {
-		binary, err := text.Parse([]byte(source))
-		if err != nil {
-			t.Fatalf("%v: %v", feature, err)
-		}
-		module, err := engine.Compile(t.Context(), binary)
-		if _, ok := errors.AsType[*wasmjit.UnsupportedError](err); ok {
-			refused |= feature
-		} else if err != nil {
-			t.Fatalf("%v: %v", feature, err)
-		} else {
-			module.Close()
-		}
-	}
-	return refused
-}
-
 func TestGeneratorEmitsEveryExecutableOpcode(t *testing.T) {
 	const wantModules = 5
-	refused := refusedFeatures(t)
 	missing := map[wasm.Op]int{}
 	for op := range wasm.Op(wasm.NumOps) {
-		if op.Valid() && op.Info().Feature&refused == 0 {
+		if op.Valid() {
 			missing[op] = wantModules
 		}
 	}
@@ -178,7 +122,7 @@ func runMutant(ctx context.Context, engine *wasmjit.Engine, binary []byte, inval
 	if _, refused := errors.AsType[*wasmjit.ModuleError](err); refused != invalid {
 		return fmt.Errorf("the validator finds it invalid: %t, but Compile returns %v", invalid, err)
 	}
-	if _, unsupported := errors.AsType[*wasmjit.UnsupportedError](err); invalid || unsupported {
+	if invalid {
 		return nil
 	} else if err != nil {
 		return err

@@ -361,7 +361,8 @@ func (c *cursor) opcode() Op {
 	if !Op(b).Valid() {
 		if int(b) < len(legacyOps) && legacyOps[b] != "" {
 			fail(Malformed, start, "illegal opcode %#02x: %s is legacy exception handling, "+
-				"which WebAssembly 3.0 replaces with try_table", b, legacyOps[b])
+				"which WebAssembly 3.0 replaces with try_table; rebuild with -mllvm -wasm-use-legacy-eh=false, "+
+				"or convert with wasm-opt --translate-to-exnref", b, legacyOps[b])
 		}
 		fail(Malformed, start, "illegal opcode %#02x", b)
 	}

@@ -45,11 +45,3 @@ func (f Features) String() string {
 	}
 	return strings.Join(names, ", ")
 }
-
-// UnsupportedError reports a valid module that needs features which the engine
-// does not execute.
-type UnsupportedError struct{ Features Features }
-
-func (e *UnsupportedError) Error() string {
-	return "module uses unsupported WebAssembly features: " + e.Features.String()
-}

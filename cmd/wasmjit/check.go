@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/wast"
@@ -58,9 +56,6 @@ func runScripts(s *settings, operands []string) error {
 		var total wast.Report
 		for _, path := range paths {
 			total.Add(s.runScript(engine, path))
-		}
-		for _, features := range slices.Sorted(maps.Keys(total.SkippedBy)) {
-			fmt.Printf("%d skipped for lack of %s\n", total.SkippedBy[features], features)
 		}
 		fmt.Println(total)
 		if total.Failed > 0 {

@@ -6,7 +6,7 @@ package abi
 //	+16       arguments that did not fit; the callee pops them
 //	 +8       return address
 //	  0       the caller's frame pointer
-//	 -8       the context, while another instance is being called
+//	 -8       the context, while another instance may be running, and for handlers
 //	          the function's slots
 //	SP        arguments, then results, of the calls that it makes
 //

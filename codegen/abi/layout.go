@@ -17,13 +17,23 @@ const (
 	ContextMemoryBase = 0  // the first memory's base, or 0
 	ContextMemory     = 8  // the address of the first memory's record, or 0
 	ContextOwner      = 16 // how the runtime finds the instance
-	contextHeaderSize = 24
+	ContextHeap       = 24 // the address of the store's heap record
+	ContextSupers     = 32 // the address of the table of supertypes
+	contextHeaderSize = 40
 )
 
 // The record of a memory.
 const (
 	MemoryBase = 0
 	MemorySize = 8 // in bytes
+)
+
+// A memory's entry in the context.
+const (
+	MemoryEntryRecord = 0  // the address of its record
+	MemoryEntryDelta  = 8  // its base less the first memory's
+	MemoryEntryLimit  = 16 // the size that it can never exceed
+	memoryEntrySize   = 24
 )
 
 // The record of a table, whose elements are references.
@@ -56,9 +66,12 @@ type Layout struct {
 	Tables  []Place
 	// Funcs has an Offset of 0 for each function of the module's own to which
 	// no reference can be made.
-	Funcs   []Place
-	typeIDs int32
+	Funcs []Place
+	// Objects is indexed by type, and has the structs, the arrays and the types of tags.
+	Objects []*Object
 	Size    int32
+
+	typeIDs, memories, tags int32
 }
 
 // NewLayout lays out the context of m. Globals come first, because they are
@@ -76,14 +89,41 @@ func NewLayout(m *wasm.Module) *Layout {
 	for i := range l.Tables {
 		l.Tables[i] = l.place(TableRecordSize, uint32(i) < m.ImportedTables)
 	}
+	l.memories = l.place(int32(len(m.Memories))*memoryEntrySize, false).Offset
+	l.tags = l.place(int32(len(m.Tags))*8, false).Offset
 	l.typeIDs = l.place(int32(len(m.Types)+1)/2*8, false).Offset
 	for i := range uint32(len(l.Funcs)) {
 		if imported := i < m.ImportedFuncs; imported || m.Declared(i) {
 			l.Funcs[i] = l.place(FuncRecordSize, imported)
 		}
 	}
+	if m.Features&(wasm.FeatureGC|wasm.FeatureExceptions) != 0 {
+		l.layOutObjects(m)
+	}
 	return l
 }
+
+func (l *Layout) layOutObjects(m *wasm.Module) {
+	l.Objects = make([]*Object, len(m.Types))
+	for i := range m.Types {
+		if m.Types[i].Form != wasm.HeapFunc {
+			l.Objects[i] = NewObject(m, &m.Types[i])
+		}
+	}
+	for _, tag := range m.Tags {
+		if l.Objects[tag.Type] == nil {
+			l.Objects[tag.Type] = NewObject(m, &m.Types[tag.Type])
+		}
+	}
+}
+
+// Memory returns the place of a memory's entry.
+func (l *Layout) Memory(index uint32) Place {
+	return Place{Offset: l.memories + memoryEntrySize*int32(index)}
+}
+
+// Tag returns the place of the word that identifies a tag.
+func (l *Layout) Tag(index uint32) Place { return Place{Offset: l.tags + 8*int32(index)} }
 
 func (l *Layout) place(size int32, imported bool) Place {
 	if imported {

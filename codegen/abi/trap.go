@@ -15,6 +15,12 @@ const (
 	TrapIntegerOverflow
 	TrapInvalidConversion
 	TrapStackOverflow
+	TrapNull
+	TrapCast
+	TrapArrayBounds
+	TrapOutOfMemory
+	TrapUnaligned
+	TrapNotShared
 )
 
 // The texts are those of the specification's test suite.
@@ -30,6 +36,12 @@ var trapTexts = [...]string{
 	TrapIntegerOverflow:   "integer overflow",
 	TrapInvalidConversion: "invalid conversion to integer",
 	TrapStackOverflow:     "call stack exhausted",
+	TrapNull:              "null reference",
+	TrapCast:              "cast failure",
+	TrapArrayBounds:       "out of bounds array access",
+	TrapOutOfMemory:       "out of memory",
+	TrapUnaligned:         "unaligned atomic",
+	TrapNotShared:         "expected shared memory",
 }
 
 func (t Trap) String() string { return trapTexts[t] }

@@ -348,7 +348,7 @@ func TestEveryEncodingIsListed(t *testing.T) {
 // operations returns the WebAssembly 2.0 operations of some classes.
 func operations(classes ...wasm.Class) (list []wasm.Op) {
 	for op := range wasm.Op(wasm.NumOps) {
-		if slices.Contains(classes, op.Class()) && op.Info().Feature == 0 {
+		if slices.Contains(classes, op.Class()) {
 			list = append(list, op)
 		}
 	}
@@ -393,8 +393,6 @@ func TestHeapAccessesHaveTheirWidthAndASite(t *testing.T) {
 		for lane := range lanes {
 			m.Pos = uint32(len(names))
 			switch dst, a := someReg(info.Out), someReg(info.In[0]); {
-			case info.Feature != 0:
-				continue
 			case info.Class == wasm.ClassLoad:
 				m.Load(op, dst, at)
 			case info.Class == wasm.ClassStore:
@@ -420,9 +418,10 @@ func TestHeapAccessesHaveTheirWidthAndASite(t *testing.T) {
 	widths := map[int]string{1: "BYTE", 2: "WORD", 4: "DWORD", 8: "QWORD", 16: "XMMWORD"}
 	for _, s := range m.Batch().Funcs[0].Sites {
 		if text := texts[s.PC]; text != "ud2" {
-			sites[s.Pos()]++
-			if !regexp.MustCompile(`\b` + widths[sizes[s.Pos()]] + ` PTR \[r15\+rcx`).MatchString(text) {
-				t.Errorf("%v should touch %d bytes: %s", names[s.Pos()], sizes[s.Pos()], text)
+			pos := m.Batch().Funcs[0].Point(s).Pos
+			sites[pos]++
+			if !regexp.MustCompile(`\b` + widths[sizes[pos]] + ` PTR \[r15\+rcx`).MatchString(text) {
+				t.Errorf("%v should touch %d bytes: %s", names[pos], sizes[pos], text)
 			}
 		}
 	}

@@ -30,6 +30,11 @@ const (
 	MOVSX32 = 0x63 | W
 	LEA     = Enc(0x8d)
 
+	// These write memory atomically: XCHG by itself, the others after a lock prefix.
+	XCHG    = Enc(0x87)
+	XADD    = 0xc1 | map0F
+	CMPXCHG = 0xb1 | map0F
+
 	// CMOV and SET take a condition in their low bits.
 	CMOV = 0x40 | map0F
 	SET  = 0x90 | map0F | byteRM
@@ -100,6 +105,10 @@ const (
 	VCMPPS  = 0xc2 | ps | imm8
 	// VCVTPS2PD, in each shape, converts to the other precision.
 	VCVTPS2PD = 0x5a | ps
+
+	// These set the register to the product of the other two inputs, negated or not, plus itself.
+	VFMADD231PS  = 0xb8 | v38
+	VFNMADD231PS = 0xbc | v38
 
 	VANDPS    = 0x54 | ps | commutes
 	VORPS     = 0x56 | ps | commutes

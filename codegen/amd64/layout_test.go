@@ -113,7 +113,7 @@ func describe(t *testing.T, m *Masm) (lines []string) {
 		if s.Trap() == abi.NoTrap && ends[n-1] != int(s.PC) {
 			t.Fatalf("the return site %#x does not follow its call", s.PC)
 		}
-		lines = append(lines, fmt.Sprint("site", n, s.Pos(), s.Trap()))
+		lines = append(lines, fmt.Sprint("site", n, new(codegen.Func).Point(s).Pos, s.Trap()))
 	}
 	for _, mark := range m.Marks() {
 		lines = append(lines, fmt.Sprint("mark", number(int(mark.PC)), mark.ID))
@@ -228,8 +228,8 @@ func TestRarePathKeepsItsOrigin(t *testing.T) {
 	}
 	m.Finish(0, codegen.BaselineFunc)
 	for i, s := range m.Batch().Funcs[0].Sites {
-		if mark := m.Marks()[3+i]; s.Pos() != uint32(10+i) || mark != (codegen.Mark{PC: s.PC, ID: uint32(i)}) {
-			t.Errorf("trap %d has position %d and mark %v", i, s.Pos(), mark)
+		if mark := m.Marks()[3+i]; new(codegen.Func).Point(s).Pos != uint32(10+i) || mark != (codegen.Mark{PC: s.PC, ID: uint32(i)}) {
+			t.Errorf("trap %d has position %d and mark %v", i, new(codegen.Func).Point(s).Pos, mark)
 		}
 	}
 }

@@ -17,9 +17,12 @@ type Masm struct {
 	// Relax makes Finish choose the shortest form of every branch. Without it
 	// only backward branches are short. It must not change within a function.
 	Relax bool
+	// TailCalls is that of the codegen.Module. A function that calls then needs a frame.
+	TailCalls bool
 
 	// frameless means that SP equals the frame pointer.
 	frameless bool
+	frameSize int32
 	// frameSetup follows the instruction that ClosePrologue patches.
 	frameSetup   Label
 	frameOrigin  codegen.Origin
@@ -85,13 +88,14 @@ func (m *Masm) applyFixups() {
 // Prologue pushes a frame record and reserves frameSize bytes below it.
 func (m *Masm) Prologue(frameSize int32) {
 	m.pushFrameRecord()
-	m.frameless = frameSize == 0
+	m.frameless, m.frameSize = frameSize == 0, frameSize
 	m.reserveFrame(frameSize)
 }
 
 // TakeOverFrame is the prologue of code that is jumped to from a function whose
 // frame it keeps the first kept bytes of.
 func (m *Masm) TakeOverFrame(kept, frameSize int32) {
+	m.frameSize = frameSize
 	m.inst(LEA|W, RSP, Frame(-kept))
 	m.reserveFrame(frameSize - kept)
 }
@@ -129,6 +133,7 @@ func (m *Masm) OpenPrologue() {
 
 // ClosePrologue sets the size of the frame that OpenPrologue began.
 func (m *Masm) ClosePrologue(frameSize int32) {
+	m.frameSize = frameSize
 	end := m.LabelPC(m.frameSetup)
 	setup := m.Bytes()[end-frameSetupSize : end]
 	if frameSize <= abi.MaxUnprobedFrame {
@@ -144,15 +149,19 @@ func (m *Masm) ClosePrologue(frameSize int32) {
 
 // Return pops the frame and paramBytes of arguments.
 func (m *Masm) Return(paramBytes int32) {
-	if m.frameless {
-		m.instShort(POP, RBP, 0)
-	} else {
-		m.inst0(LEAVE)
-	}
+	m.popFrame()
 	if paramBytes == 0 {
 		m.inst0(RET)
 	} else {
 		m.instShort(RETI, 0, paramBytes)
+	}
+}
+
+func (m *Masm) popFrame() {
+	if m.frameless {
+		m.instShort(POP, RBP, 0)
+	} else {
+		m.inst0(LEAVE)
 	}
 }
 

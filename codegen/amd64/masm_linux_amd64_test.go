@@ -292,7 +292,9 @@ func TestRuntimeObjects(t *testing.T) {
 		m.once(RAX.Set(), emit)
 		m.expect(op, m.result(RAX, wasm.KindI64), value{want})
 	}
-	get(wasm.MemorySize, 3, func() { m.MemorySize(RAX) })
+	get(wasm.MemorySize, 3, func() {
+		m.Macro(&codegen.Macro{Op: codegen.MacroMemorySize, Place: abi.Place{Offset: abi.ContextMemory}}, RAX, [3]Reg{})
+	})
 	get(wasm.RefFunc, w.elements[1], func() { m.FuncRef(RAX, w.function) })
 	get(wasm.RefFunc, w.home+64, func() { m.FuncRef(RAX, abi.Place{Offset: 64}) })
 	for i, table := range []abi.Place{w.table, w.imported} {

@@ -10,7 +10,7 @@ type rarePath struct {
 	entry, resume Label
 	origin        codegen.Origin
 	enc           Enc   // the instruction that the main path uses
-	size          int32 // of a frame
+	size          int32 // of a frame, or the offset of a field
 	kind          rareKind
 	trap          abi.Trap
 	variant       variant
@@ -23,6 +23,11 @@ const (
 	rareTrap rareKind = iota
 	rareLargeFrame
 	rareForeignCall
+	rareContext
+	rareCalleeContext
+	rareLanding
+	rareNull
+	rareLog
 	rareMinusOneDivisor
 	rareEqualOrNaN
 	rareSignedTruncation
@@ -54,6 +59,21 @@ func (m *Masm) emitRarePaths() {
 			m.Jump(p.resume)
 		case rareForeignCall:
 			m.callForeign()
+			m.Jump(p.resume)
+		case rareLanding:
+			m.inst(LEA|W, RSP, Frame(-m.frameSize))
+			fallthrough
+		case rareContext:
+			m.loadContext(Frame(abi.FrameContext))
+			m.Jump(p.resume)
+		case rareCalleeContext:
+			m.loadContext(codegen.Mem(ScratchReg, abi.FuncContext))
+			m.Jump(p.resume)
+		case rareNull:
+			m.zero(p.dst)
+			m.Jump(p.resume)
+		case rareLog:
+			m.logField(p.a, p.b, p.size)
 			m.Jump(p.resume)
 		case rareMinusOneDivisor:
 			m.divideByMinusOne(p.enc, p.variant, p.dst)

@@ -65,7 +65,7 @@ func (m *Masm) openBulk(offsets ...Reg) {
 // not compare with limit as skip says.
 func (m *Masm) unlessCount(skip Cond, limit int32, body func()) {
 	others := m.NewLabel()
-	m.aluImm(CMP, reg(bulkCount), limit)
+	m.aluImm(CMP|W, reg(bulkCount), limit)
 	m.Branch(skip, others)
 	body()
 	m.Bind(others)

@@ -24,9 +24,25 @@ func (m *Masm) vecShift(e Enc, dst, a Reg, count int32) { m.encode(e, 0, dst, re
 
 // Ternary emits v128.bitselect, the only operation of wasm.ClassTernary in WebAssembly 2.0.
 func (m *Masm) Ternary(op wasm.Op, dst, a, b, c Reg) {
-	m.vec(ops[op].enc, vtemp, a, c)
-	m.vec(ops[op].alt, dst, c, b)
-	m.vec(VPOR, dst, dst, vtemp)
+	switch o := &ops[op]; {
+	case o.alt != 0: // a selection of bits
+		m.vec(o.enc, vtemp, a, c)
+		m.vec(o.alt, dst, c, b)
+		m.vec(VPOR, dst, dst, vtemp)
+	case o.enc == VPMADDUBSW:
+		const onesInWords = "\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00"
+		m.vec(o.enc, vtemp, b, a)
+		m.inst3(VPMADDWD, vtemp, vtemp, m.VectorConst([16]byte([]byte(onesInWords))))
+		m.vec(VPADDD, dst, vtemp, c)
+	default: // a fused multiplication, which adds into its last input
+		sum := dst
+		if dst != c && (dst == a || dst == b) {
+			sum = vtemp
+		}
+		m.moveVector(sum, c)
+		m.inst3(o.enc, sum, a, reg(b))
+		m.moveVector(dst, sum)
+	}
 }
 
 func vectorNot(m *Masm, _ *operation, dst, _ Reg, a Operand) { m.invert(dst, a.Reg) }

@@ -74,3 +74,9 @@ const (
 	MaxHeapDisplacement = 1<<31 - 1
 	MaxIndexShift       = 3
 )
+
+// Field returns the memory at an offset from an object, or from an address in one.
+func Field(base codegen.Reg, offset int32) codegen.Operand { return amd64.Field(base, offset) }
+
+// MacroClobbers returns the allocatable registers that a macro destroys.
+func MacroClobbers(m *codegen.Macro) codegen.RegSet { return amd64.MacroClobbers(m) }

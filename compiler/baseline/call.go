@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -15,21 +14,21 @@ func (c *Compiler) call(index uint32) {
 }
 
 func (c *Compiler) callIndirect(typeIndex, table uint32) {
-	sig := &c.module.Signatures[typeIndex]
-	c.popInto(codegen.R(target.IndirectIndexReg))
-	c.passArguments(sig, target.AllRegs)
+	if !c.module.Types[typeIndex].Final {
+		c.lower.CallRef(c.lower.Callee(typeIndex, table))
+		return
+	}
+	sig := c.passThroughReference(typeIndex)
 	c.masm.CallIndirect(c.module.Layout.Tables[table], c.module.Layout.TypeID(typeIndex), sig)
 	c.pushResults(sig)
 }
 
-func (c *Compiler) callBuiltin(call abi.BuiltinCall) {
-	for _, imm := range call.Immediates[:call.Count] {
-		c.pushConst(wasm.KindI32, int64(imm))
-	}
-	sig := &c.module.Builtins[call.Builtin]
-	c.passArguments(sig, target.BuiltinClobbers(call.Builtin))
-	c.masm.Call(codegen.BuiltinCallee(call.Builtin), sig)
-	c.pushResults(sig)
+// passThroughReference passes the arguments of a call whose callee is on top of them.
+func (c *Compiler) passThroughReference(typeIndex uint32) *codegen.Signature {
+	sig := &c.module.Signatures[typeIndex]
+	c.popInto(codegen.R(target.IndirectIndexReg))
+	c.passArguments(sig, target.AllRegs)
+	return sig
 }
 
 // popInto pops the top entry as part of a parallel move.
@@ -44,7 +43,34 @@ func (c *Compiler) passArguments(sig *codegen.Signature, clobbers codegen.RegSet
 		c.popInto(target.InCaller(sig.Params[i]))
 	}
 	c.clobber(clobbers)
+	if clobbers == target.AllRegs {
+		c.masm.DescribeCall(c.liveRefs(), c.handler)
+	}
 	c.masm.EmitMoves()
+}
+
+// stackMap is the references in the frame, kept up as the stack changes.
+type stackMap struct {
+	localRefs codegen.RefList
+	// For each i below mapped, refs[i] adds those of the stack up to index i.
+	mapped int
+	refs   []codegen.RefList
+}
+
+// liveRefs puts the stack's references in their slots, and lists all of the frame's.
+func (c *Compiler) liveRefs() codegen.RefList {
+	list := c.localRefs
+	if c.refs = c.refs[:c.mapped]; c.mapped > 0 {
+		list = c.refs[c.mapped-1]
+	}
+	for ; c.mapped < len(c.stack); c.mapped++ {
+		if c.stack[c.mapped].kind == wasm.KindRef {
+			c.spill(c.mapped)
+			list = c.masm.AddRef(c.slot(c.mapped).Disp, list)
+		}
+		c.refs = append(c.refs, list)
+	}
+	return list
 }
 
 func (c *Compiler) pushResults(sig *codegen.Signature) {

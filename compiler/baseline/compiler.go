@@ -15,6 +15,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler/lower"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -27,6 +28,9 @@ type Compiler struct {
 	module *codegen.Module
 	masm   *target.Masm
 	reader wasm.Reader
+	lower  lower.Lowering
+
+	plainMemory bool
 
 	index     uint32
 	sig       *codegen.Signature
@@ -34,8 +38,10 @@ type Compiler struct {
 	marking   bool
 
 	registers
-	stack    []value
-	settled  int // entries below this index are constants or in their slots
+	stack   []value
+	settled int // entries below this index are constants or in their slots
+	stackMap
+	handler  codegen.Label // of the innermost try_table
 	locals   []local
 	controls []control
 	saved    []savedCopy
@@ -55,16 +61,18 @@ type Compiler struct {
 
 // New returns a compiler that appends to the batch of masm.
 func New(m *codegen.Module, masm *target.Masm) *Compiler {
-	return &Compiler{module: m, masm: masm}
+	c := &Compiler{module: m, masm: masm, plainMemory: m.PlainMemory()}
+	c.lower = lower.Lowering{Tier: primitives{c}, Module: m, Reader: &c.reader}
+	return c
 }
 
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error {
-	c.masm.Relax = false
+	c.masm.Relax, c.masm.TailCalls = false, c.module.TailCalls
 	c.masm.Begin()
 	err := c.function(index)
 	if err == nil {
-		err = codegen.Emittable(&c.reader, c.masm.Size())
+		err = c.module.Emittable(&c.reader, c.masm.Size())
 	}
 	if err != nil {
 		c.masm.Abandon()
@@ -95,6 +103,7 @@ func (c *Compiler) function(index uint32) (err error) {
 	c.busy, c.copied, c.locked, c.evicted = 0, 0, 0, 0
 	c.stack, c.settled, c.controls, c.dead = c.stack[:0], 0, c.controls[:0], false
 	c.saved, c.slotCount, c.outgoingBytes = c.saved[:0], 0, 0
+	c.mapped, c.localRefs, c.handler = 0, 0, codegen.NoLabel
 	c.lastLoop, c.dispatch = loopHead{}, dispatch{cases: c.dispatch.cases}
 
 	c.masm.Pos = 0
@@ -137,10 +146,6 @@ func (c *Compiler) body() bool {
 		}
 		c.locate()
 		info := op.Info()
-		if info.Feature != 0 {
-			r.Skip(op)
-			return false
-		}
 		// A chain in order of frequency beats a jump table, as in the reader.
 		switch class := info.Class; {
 		case class == wasm.ClassBinary:
@@ -162,7 +167,9 @@ func (c *Compiler) body() bool {
 				c.endFunction()
 				return true
 			}
-			c.end()
+			if c.end(); c.dead {
+				r.SkipDead()
+			}
 		case op == wasm.Block:
 			c.block(r.Block())
 		case class == wasm.ClassUnary:
@@ -220,8 +227,8 @@ func (c *Compiler) rare(op wasm.Op) {
 		c.skipDead()
 	case wasm.ClassUnreachable:
 		r.Unreachable()
-		c.masm.Trap(abi.TrapUnreachable)
-		c.skipDead()
+		c.lower.Unreachable()
+		r.SkipDead()
 	case wasm.ClassCallIndirect:
 		c.callIndirect(r.CallIndirect())
 	case wasm.ClassF32Const:
@@ -245,33 +252,21 @@ func (c *Compiler) rare(op wasm.Op) {
 		c.masm.Shuffle(c.pushResult(wasm.KindV128), x, y, lanes)
 	case wasm.ClassLoadLane:
 		arg, lane := r.LoadLane(op)
-		vector, index := c.popReg(), c.popRegOrImm()
+		offset, vector, index := c.address(arg, 1), c.popReg(), c.popRegOrImm()
 		dst := c.pushResult(wasm.KindV128)
-		c.masm.LoadLane(op, dst, vector, c.masm.Heap(index, arg.Offset), lane)
+		c.masm.LoadLane(op, dst, vector, c.masm.Heap(index, offset), lane)
 	case wasm.ClassStoreLane:
 		arg, lane := r.StoreLane(op)
-		vector := c.popReg()
-		c.masm.StoreLane(op, c.masm.Heap(c.popRegOrImm(), arg.Offset), vector, lane)
-	case wasm.ClassMemorySize:
-		r.MemorySize()
-		c.masm.MemorySize(c.pushResult(wasm.KindI32))
-	case wasm.ClassTableSize:
-		c.masm.TableSize(c.pushResult(wasm.KindI32), c.module.Layout.Tables[r.TableSize()])
-	case wasm.ClassTableGet:
-		table, index := c.module.Layout.Tables[r.TableGet()], c.popReg()
-		c.masm.TableGet(c.pushResult(wasm.KindRef), index, table)
-	case wasm.ClassTableSet:
-		table, ref, index := c.module.Layout.Tables[r.TableSet()], c.popReg(), c.popReg()
-		c.masm.TableSet(index, ref, table)
-	case wasm.ClassRefNull:
-		r.RefNull()
-		c.pushConst(wasm.KindRef, 0)
+		offset, vector := c.address(arg, 1), c.popReg()
+		c.masm.StoreLane(op, c.masm.Heap(c.popRegOrImm(), offset), vector, lane)
 	case wasm.ClassRefIsNull:
 		r.RefIsNull()
 		c.consume(c.isZero())
-	case wasm.ClassRefFunc:
-		c.masm.FuncRef(c.pushResult(wasm.KindRef), c.module.Layout.Funcs[r.RefFunc()])
+	case wasm.ClassTryTable:
+		c.tryTable(r.TryTable())
 	default:
-		c.callBuiltin(abi.ReadBuiltin(r, op))
+		if c.lower.Instruction(op); c.dead {
+			r.SkipDead()
+		}
 	}
 }

@@ -14,12 +14,13 @@ type control struct {
 	label           codegen.Label // NoLabel until something branches to it
 	elseLabel       codegen.Label // set while the else arm of an if is still to come
 	stub            codegen.Label // set while a br_table that targets it is compiled
+	outerHandler    codegen.Label
 	isLoop          bool
 	atLabel, atElse copies
 }
 
 func (c *Compiler) open(t *wasm.FuncType) *control {
-	c.controls = append(c.controls, control{typ: t, height: int32(len(c.stack) - len(t.Params)), arity: int32(len(t.Results))})
+	c.controls = append(c.controls, control{typ: t, height: int32(len(c.stack) - len(t.Params)), arity: int32(len(t.Results)), outerHandler: c.handler})
 	return c.control(0)
 }
 
@@ -48,6 +49,20 @@ func (c *Compiler) ifArm(t *wasm.FuncType, cond condition) {
 	c.masm.Branch(c.test(cond).Not(), ctl.elseLabel)
 }
 
+// tryTable emits the handler ahead of the body, while its clauses are at hand.
+func (c *Compiler) tryTable(t *wasm.FuncType, clauses []wasm.Catch) {
+	c.settle(len(t.Params))
+	c.lower.Try()
+	body, handler, known := c.masm.NewLabel(), c.masm.NewLabel(), c.saveCopies()
+	c.masm.Jump(body)
+	outside := control{height: int32(len(c.stack) - len(t.Params))}
+	c.resume(&outside, handler, nil, copies{})
+	c.lower.Handler(clauses)
+	c.resume(&outside, body, t.Params, known)
+	c.open(t)
+	c.handler = c.masm.Landing(handler)
+}
+
 func (c *Compiler) elseArm() {
 	ctl := c.control(0)
 	if !c.dead {
@@ -68,11 +83,8 @@ func (c *Compiler) resume(ctl *control, label codegen.Label, types []wasm.ValTyp
 
 func (c *Compiler) end() {
 	ctl := c.control(0)
-	c.controls = c.controls[:len(c.controls)-1]
+	c.controls, c.handler = c.controls[:len(c.controls)-1], ctl.outerHandler
 	if ctl.isLoop || ctl.label == codegen.NoLabel && ctl.elseLabel == codegen.NoLabel {
-		if c.dead {
-			c.reader.SkipDead()
-		}
 		return
 	}
 	if !c.dead {

@@ -28,6 +28,11 @@ func (c *Compiler) placeLocals() {
 	for _, t := range c.reader.Locals[len(c.sig.Params):] {
 		c.locals = append(c.locals, local{home: homes.Next(t.Kind()), kind: t.Kind(), reg: codegen.NoReg})
 	}
+	for i := range c.locals {
+		if l := &c.locals[i]; l.kind == wasm.KindRef {
+			c.localRefs = c.masm.AddRef(l.home, c.localRefs)
+		}
+	}
 	c.localBytes = homes.Bytes
 	c.masm.ZeroFrame(-homes.Bytes, homes.Bytes-paramBytes)
 }

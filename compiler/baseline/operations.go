@@ -32,14 +32,22 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 }
 
 func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
-	index := c.popRegOrImm()
+	offset, index := c.address(arg, 0), c.popRegOrImm()
 	dst := c.pushResult(result)
-	c.masm.Load(op, dst, c.masm.Heap(index, arg.Offset))
+	c.masm.Load(op, dst, c.masm.Heap(index, offset))
 }
 
 func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
-	value := c.popRegOrImm()
-	c.masm.Store(op, c.masm.Heap(c.popRegOrImm(), arg.Offset), value)
+	offset, value := c.address(arg, 1), c.popRegOrImm()
+	c.masm.Store(op, c.masm.Heap(c.popRegOrImm(), offset), value)
+}
+
+// address prepares the address at a depth in the stack, and returns the offset to add to it.
+func (c *Compiler) address(arg wasm.MemArg, depth int) uint64 {
+	if c.plainMemory {
+		return arg.Offset
+	}
+	return uint64(c.lower.Address(arg, depth))
 }
 
 // condition is a comparison that has popped its inputs but has not been emitted,
@@ -98,11 +106,15 @@ func (c *Compiler) consume(t condition) {
 			c.choose(t)
 			return
 		default:
-			dst := c.pushResult(wasm.KindI32)
-			c.masm.SetCond(c.test(t), dst)
+			c.pushCondition(t)
 			return
 		}
 	}
+}
+
+func (c *Compiler) pushCondition(t condition) {
+	dst := c.pushResult(wasm.KindI32)
+	c.masm.SetCond(c.test(t), dst)
 }
 
 func (c *Compiler) choose(t condition) {

@@ -80,7 +80,13 @@ func (c *Compiler) pushSlots(types []wasm.ValType) {
 func (c *Compiler) pop() value {
 	top := len(c.stack) - 1
 	v := c.stack[top]
-	c.stack, c.settled = c.stack[:top], min(c.settled, top)
+	c.stack, c.settled, c.mapped = c.stack[:top], min(c.settled, top), min(c.mapped, top)
+	c.release(v)
+	return v
+}
+
+// release gives up what an entry holds.
+func (c *Compiler) release(v value) {
 	switch v.where {
 	case inReg:
 		c.busy &^= v.reg.Set()
@@ -88,7 +94,6 @@ func (c *Compiler) pop() value {
 	case isLocal:
 		c.locals[v.n].pushed--
 	}
-	return v
 }
 
 func (c *Compiler) popTo(height int) {

@@ -69,7 +69,9 @@ var passes = [...]struct {
 	{"analyze", func(c *Compiler) { c.ir.Analyze() }, irForm},
 	{"ssa", func(c *Compiler) { c.converter.Convert(&c.ir) }, irForm},
 	{"plan", func(c *Compiler) { c.ir.Plan() }, irForm},
-	{"select", func(c *Compiler) { c.selector.Select(&c.mach, c.module, &c.ir, c.translator.Reader.Locals) }, unfinished},
+	{"select", func(c *Compiler) {
+		c.selector.Select(&c.mach, c.module, &c.ir, c.translator.Reader.Locals, c.translator.Macros)
+	}, unfinished},
 	{"allocate", func(c *Compiler) { c.allocator.Allocate(&c.mach) }, machForm},
 }
 
@@ -87,7 +89,7 @@ func (c *Compiler) CompileAt(index, loop uint32) error {
 	if err := c.optimize(index, loop); err != nil {
 		return err
 	}
-	c.masm.Relax = true
+	c.masm.Relax, c.masm.TailCalls = true, c.module.TailCalls
 	c.masm.Begin()
 	c.emitter.Emit(&c.mach, c.masm)
 	if c.masm.Size() > codegen.MaxFuncSize {
@@ -133,10 +135,10 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	c.ir.Reset(c.module.Module, index)
 	c.ir.EntryLoop = loop
 	c.ir.Budget = baseSteps + stepsPerByte*ir.Budget(body.End-body.Start)
-	if err := c.translator.Translate(&c.ir); err != nil {
+	if err := c.translator.Translate(c.module, &c.ir); err != nil {
 		return err
 	}
-	if err := codegen.Emittable(&c.translator.Reader, 0); err != nil {
+	if err := c.module.Emittable(&c.translator.Reader, 0); err != nil {
 		return err
 	}
 	for i := range passes {

@@ -1,6 +1,7 @@
 package wast
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -42,9 +43,9 @@ func (r *runner) assertReturn(c *text.AssertReturn) error {
 
 func (r *runner) assertRejected(c *text.AssertRejected) error {
 	if c.Failure == text.MalformedCustom || c.Failure == text.InvalidCustom {
-		return skip("custom annotations")
+		return errors.New("custom annotations are not checked")
 	}
-	var def *definition
+	var def *wasmjit.Module
 	var err error
 	switch subject := c.Subject.(type) {
 	case *text.Module:
@@ -52,21 +53,15 @@ func (r *runner) assertRejected(c *text.AssertRejected) error {
 	case *text.Instance:
 		def, err = lookup(r.definitions, "definition", subject.Module)
 	}
-	switch {
-	case def == nil:
-	case c.Failure == text.Malformed || c.Failure == text.Invalid:
-		err = nil // an unsupported module is valid
-	default:
-		_, err = r.instantiate(def, c.Failure != text.Unlinkable)
+	if def != nil && c.Failure != text.Malformed && c.Failure != text.Invalid {
+		_, err = r.store.Instantiate(r.ctx, def, r.imports)
 	}
 	return expect(c.Failure, c.Message, err)
 }
 
 // expect turns the error that a command gave into the outcome of an assertion.
 func expect(failure text.Failure, message string, err error) error {
-	switch _, skipped := err.(skip); {
-	case skipped:
-		return err
+	switch {
 	case err == nil:
 		return fmt.Errorf("%s %q: nothing went wrong", failure, message)
 	case !isFailure(failure, message, err):
@@ -80,7 +75,13 @@ func isFailure(failure text.Failure, message string, err error) bool {
 	case text.Trap:
 		// A script may add detail, as in "uninitialized element 2", or leave it out.
 		trap, ok := errors.AsType[*wasmjit.Trap](err)
+		if words := strings.Fields(message); len(words) == 3 && words[0] == "null" {
+			message = "null " + words[2] // it names the sort of reference in between
+		}
 		return ok && (strings.HasPrefix(message, trap.Kind.Error()) || strings.HasPrefix(trap.Kind.Error(), message))
+	case text.Exception:
+		_, ok := errors.AsType[*wasmjit.Exception](err)
+		return ok
 	case text.Exhaustion:
 		return errors.Is(err, wasmjit.TrapStackOverflow)
 	case text.Malformed:
@@ -116,14 +117,32 @@ func argument(v text.Value) (wasmjit.Value, error) {
 	case v.Kind == wasm.KindV128:
 		bytes := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, low), v.Bits[1])
 		return wasmjit.V128Value([16]byte(bytes)), nil
-	case v.Heap == wasm.HeapFunc:
+	}
+	var host any
+	if v.Ref == text.RefHost {
+		host = hostRef(v.Bits[0])
+	}
+	switch top(v.Heap) {
+	case wasm.HeapFunc:
 		return wasmjit.FuncRefValue(nil), nil
-	case v.Heap == wasm.HeapExtern && v.Ref == text.RefNull:
-		return wasmjit.ExternRefValue(nil), nil
-	case v.Heap == wasm.HeapExtern:
-		return wasmjit.ExternRefValue(hostRef(low)), nil
+	case wasm.HeapExn:
+		return wasmjit.ExnRefValue(nil), nil
+	case wasm.HeapExtern:
+		return wasmjit.ExternRefValue(host), nil
+	case wasm.HeapAny:
+		return wasmjit.AnyRefValue(host), nil
 	}
 	return wasmjit.Value{}, fmt.Errorf("no parameter can take %v", v)
+}
+
+// noTypes relates the abstract heap types.
+var noTypes wasm.Module
+
+func top(h wasm.HeapType) wasm.HeapType {
+	if h.IsIndex() {
+		return h
+	}
+	return noTypes.Top(h)
 }
 
 func scriptValue(v wasmjit.Value) text.Value {
@@ -141,15 +160,25 @@ func scriptValue(v wasmjit.Value) text.Value {
 		bytes := v.V128()
 		bits = [2]uint64{binary.LittleEndian.Uint64(bytes[:]), binary.LittleEndian.Uint64(bytes[8:])}
 	default:
-		ref := text.Value{Kind: wasm.KindRef, Heap: v.Type().Heap(), Ref: text.RefNonNull}
-		if host, ok := v.ExternRef().(hostRef); ok {
-			ref.Ref, ref.Bits[0] = text.RefHost, uint64(host)
-		} else if v.IsNull() {
-			ref.Ref = text.RefNull
-		}
-		return ref
+		return scriptRef(v)
 	}
 	return text.Number(v.Type().Kind(), bits)
+}
+
+func scriptRef(v wasmjit.Value) text.Value {
+	ref := text.Value{Kind: wasm.KindRef, Heap: v.Type().Heap(), Ref: text.RefNonNull}
+	switch target := v.AnyRef().(type) {
+	case wasmjit.I31:
+		ref.Heap = wasm.HeapI31
+	case *wasmjit.Object:
+		ref.Heap = target.Type().Heap()
+	}
+	if host, ok := cmp.Or(v.AnyRef(), v.ExternRef()).(hostRef); ok {
+		ref.Ref, ref.Bits[0] = text.RefHost, uint64(host)
+	} else if v.IsNull() {
+		ref.Ref = text.RefNull
+	}
+	return ref
 }
 
 func matches(want, got text.Value) bool {
@@ -158,10 +187,10 @@ func matches(want, got text.Value) bool {
 		return false
 	case want.Kind != wasm.KindRef:
 		return want.MatchesBits(got.Bits)
-	case want.Heap != 0 && want.Heap != got.Heap:
+	case want.Heap != 0 && top(want.Heap) != top(got.Heap):
 		return false
 	case want.Ref == text.RefNonNull:
-		return got.Ref != text.RefNull
+		return got.Ref != text.RefNull && noTypes.IsSubtype(wasm.RefType(got.Heap, true), wasm.RefType(want.Heap, true))
 	}
 	return want.Ref == got.Ref && want.Bits == got.Bits
 }

@@ -1,12 +1,12 @@
 package wast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/wasmjit/wasmjit"
-	"github.com/wasmjit/wasmjit/wasm"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -22,32 +22,23 @@ type runner struct {
 
 	// The latest definition and instance also go by the empty name. An entry is
 	// nil if its command failed.
-	definitions map[string]*definition
-	instances   map[string]*instance
+	definitions map[string]*wasmjit.Module
+	instances   map[string]*wasmjit.Instance
 
-	registered map[string]*instance
-	imports    wasmjit.Imports // the registered instances that are live
-	compiled   []*wasmjit.Module
-	anyStale   bool // a skipped command would have changed something
+	imports  wasmjit.Imports
+	compiled []*wasmjit.Module
 }
 
-// A definition is a valid module. It has code unless features are missing.
-type definition struct {
-	module  *wasm.Module
-	code    *wasmjit.Module
-	missing wasm.Features
-}
-
-func newRunner(ctx context.Context, engine *wasmjit.Engine) (*runner, error) {
-	store, err := engine.NewStore(wasmjit.Limits{Memory: memoryLimit})
+func newRunner(ctx context.Context, engine *wasmjit.Engine, limits wasmjit.Limits) (*runner, error) {
+	limits.Memory = cmp.Or(limits.Memory, memoryLimit)
+	store, err := engine.NewStore(limits)
 	if err != nil {
 		return nil, err
 	}
 	r := &runner{
 		ctx: ctx, engine: engine, store: store,
-		definitions: map[string]*definition{},
-		instances:   map[string]*instance{},
-		registered:  map[string]*instance{},
+		definitions: map[string]*wasmjit.Module{},
+		instances:   map[string]*wasmjit.Instance{},
 		imports:     wasmjit.Imports{},
 	}
 	if err := r.registerSpectest(); err != nil {
@@ -59,12 +50,13 @@ func newRunner(ctx context.Context, engine *wasmjit.Engine) (*runner, error) {
 func (r *runner) close() error {
 	err := r.store.Close()
 	for _, m := range r.compiled {
+		r.report.addStats(m.Stats())
 		err = errors.Join(err, m.Close())
 	}
 	return err
 }
 
-// run returns nil, a skip or what went wrong.
+// run returns what went wrong, if anything.
 func (r *runner) run(c text.Command) error {
 	switch c := c.(type) {
 	case *text.Module:
@@ -88,7 +80,7 @@ func (r *runner) run(c text.Command) error {
 	case *text.Register:
 		inst, err := lookup(r.instances, "instance", c.Instance)
 		if err == nil {
-			r.register(c.As, inst)
+			r.imports[c.As] = inst
 		}
 		return err
 	case *text.Action:
@@ -117,88 +109,35 @@ func lookup[T any](byName map[string]*T, what, name string) (*T, error) {
 	return nil, fmt.Errorf("unknown %s %q", what, "$"+name)
 }
 
-// define compiles a module. With a skip it still returns the definition.
-func (r *runner) define(m *text.Module) (*definition, error) {
+func (r *runner) define(m *text.Module) (*wasmjit.Module, error) {
 	if m.Err != nil {
 		return nil, m.Err
 	}
-	def := new(definition)
-	var err error
-	def.code, err = r.engine.Compile(r.ctx, m.Binary)
-	if unsupported, ok := errors.AsType[*wasmjit.UnsupportedError](err); ok && unsupported.Features != 0 {
-		def.missing = unsupported.Features
-	} else if err != nil {
-		return nil, err
-	} else {
-		r.compiled = append(r.compiled, def.code)
-		r.report.addStats(def.code.Stats())
+	def, err := r.engine.Compile(r.ctx, m.Binary)
+	if err == nil {
+		r.compiled = append(r.compiled, def)
 	}
-	if def.module, err = wasm.Decode(m.Binary); err != nil {
-		return nil, err
-	}
-	return def, skipFor(def.missing)
+	return def, err
 }
 
-func skipFor(missing wasm.Features) error {
-	if missing == 0 {
-		return nil
-	}
-	return skip(missing.String())
-}
-
-func (r *runner) instantiateAs(name string, def *definition) error {
-	inst, err := r.instantiate(def, true)
+func (r *runner) instantiateAs(name string, def *wasmjit.Module) error {
+	inst, err := r.store.Instantiate(r.ctx, def, r.imports)
 	r.instances[""], r.instances[name] = inst, inst
 	return err
 }
 
-// instantiate also returns the instance with a skip. links says whether the
-// script expects it to get as far as having effects.
-func (r *runner) instantiate(def *definition, links bool) (*instance, error) {
-	inst := r.model(def)
-	if inst.missing != 0 || r.anyStale {
-		effects := inst.startup(links)
-		inst.missing = r.settle(inst.missing, effects)
-	}
-	if inst.missing != 0 {
-		return inst, skipFor(inst.missing)
-	}
-	var err error
-	if inst.live, err = r.store.Instantiate(r.ctx, def.code, r.imports); err != nil {
-		return nil, err
-	}
-	return inst, nil
-}
-
-func (r *runner) register(name string, inst *instance) {
-	r.registered[name] = inst
-	delete(r.imports, name)
-	if inst.live != nil {
-		r.imports[name] = inst.live
-	}
-}
-
 func (r *runner) act(a *text.Action) ([]wasmjit.Value, error) {
 	inst, err := lookup(r.instances, "instance", a.Instance)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	kind := wasm.ExternFunc
-	if a.Get {
-		kind = wasm.ExternGlobal
-	}
-	export, ok := inst.exports[a.Export]
-	if !ok || export.Kind != kind {
-		return nil, fmt.Errorf("no exported %s %q", kind, a.Export)
-	}
-	if inst.missing != 0 || r.anyStale {
-		if missing := r.settle(inst.missing, inst.action(export)); missing != 0 {
-			return nil, skipFor(missing)
-		}
-	}
-	if a.Get {
-		v, err := inst.live.Global(a.Export).Get()
+	case a.Get && inst.Global(a.Export) == nil:
+		return nil, fmt.Errorf("no exported global %q", a.Export)
+	case a.Get:
+		v, err := inst.Global(a.Export).Get()
 		return []wasmjit.Value{v}, err
+	case inst.Func(a.Export) == nil:
+		return nil, fmt.Errorf("no exported func %q", a.Export)
 	}
 	args := make([]wasmjit.Value, len(a.Args))
 	for i, arg := range a.Args {
@@ -206,5 +145,5 @@ func (r *runner) act(a *text.Action) ([]wasmjit.Value, error) {
 			return nil, err
 		}
 	}
-	return inst.live.Func(a.Export).Call(r.ctx, args...)
+	return inst.Func(a.Export).Call(r.ctx, args...)
 }

@@ -20,7 +20,9 @@ const spectest = `
 (global (export "global_f32") f32 (f32.const 666.6))
 (global (export "global_f64") f64 (f64.const 666.6))
 (table (export "table") 10 20 funcref)
+(table (export "table64") i64 10 20 funcref)
 (memory (export "memory") 1 2)
+(memory (export "shared_memory") 1 2 shared)
 `
 
 func (r *runner) registerSpectest() error {
@@ -31,11 +33,9 @@ func (r *runner) registerSpectest() error {
 		return err
 	}
 	host := wasmjit.Externs{}
-	for _, imp := range def.code.Imports() {
+	for _, imp := range def.Imports() {
 		host[imp.Name] = wasmjit.NewRawHostFunc(imp.Type.(wasmjit.FuncType), func(*wasmjit.Caller, []uint64) error { return nil })
 	}
-	inst := r.model(def)
-	inst.live, err = r.store.Instantiate(r.ctx, def.code, wasmjit.Imports{"host": host})
-	r.register("spectest", inst)
+	r.imports["spectest"], err = r.store.Instantiate(r.ctx, def, wasmjit.Imports{"host": host})
 	return err
 }

@@ -3,7 +3,6 @@ package wast_test
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 	"testing"
 
@@ -23,7 +22,7 @@ func newEngine(t *testing.T) *wasmjit.Engine {
 }
 
 // check runs a script whose lines say in a comment what must become of them:
-// "pass", "skip FEATURES" or "fail PART OF THE MESSAGE".
+// "pass" or "fail PART OF THE MESSAGE".
 func check(t *testing.T, script string) {
 	t.Helper()
 	report, err := wast.Run(t.Context(), newEngine(t), "test.wast", []byte(script))
@@ -34,16 +33,13 @@ func check(t *testing.T, script string) {
 	for _, f := range report.Failures {
 		failures[f.Line] = f.String()
 	}
-	want := wast.Report{SkippedBy: map[string]int{}}
+	var want wast.Report
 	for i, line := range strings.Split(script, "\n") {
 		_, comment, _ := strings.Cut(line, ";; ")
 		verdict, detail, _ := strings.Cut(comment, " ")
 		switch verdict {
 		case "pass":
 			want.Passed++
-		case "skip":
-			want.Skipped++
-			want.SkippedBy[detail]++
 		case "fail":
 			want.Failed++
 		}
@@ -51,8 +47,8 @@ func check(t *testing.T, script string) {
 			t.Errorf("%s\n\tgot failure %q", line, got)
 		}
 	}
-	if report.String() != want.String() || !maps.Equal(report.SkippedBy, want.SkippedBy) {
-		t.Errorf("got %v %v, want %v %v", report, report.SkippedBy, want, want.SkippedBy)
+	if report.String() != want.String() {
+		t.Errorf("got %v, want %v", report, want)
 	}
 }
 
@@ -134,59 +130,6 @@ func TestDefinitions(t *testing.T) {
 (assert_return (get $a "n") (i32.const 1)) ;; pass
 (assert_return (get "n") (i32.const 0)) ;; pass
 (module instance $c $absent) ;; fail unknown definition
-`)
-}
-
-func TestSkips(t *testing.T) {
-	check(t, `
-(module $live
-  (memory (export "memory") 1) (table (export "table") 1 funcref)
-  (global $a (export "a") (mut i32) (i32.const 0))
-  (global $b (export "b") (mut i32) (i32.const 0))
-  (func $load (export "load") (result i32) (i32.load8_u (i32.const 0)))
-  (func (export "size") (result i32) (memory.size))
-  (func (export "copy") (global.set $b (call $load)))
-  (func (export "set a") (global.set $a (i32.const 1)))
-  (func (export "indirect") (call_indirect (i32.const 0))))
-(register "live")
-
-(module $skipped
-  (import "live" "memory" (memory 1))
-  (import "live" "set a" (func $set))
-  (func (export "pure"))
-  (func (export "tail") (return_call $set))
-  (func (export "store") (i32.store8 (i32.const 0) (i32.const 7)))
-  (func (export "grow") (drop (memory.grow (i32.const 1)))))
-(register "skipped")
-(assert_return (invoke "pure")) ;; skip tail calls
-(assert_return (invoke "absent")) ;; fail no exported func
-(module (func (export "pure") (import "skipped" "pure")))
-(assert_return (invoke "pure")) ;; skip tail calls
-(assert_unlinkable (module (import "live" "memory" (memory 9)) (tag) (data (i32.const 0) "x")) "") ;; skip exceptions
-(assert_return (invoke $live "load") (i32.const 0)) ;; pass
-
-(invoke $skipped "store")
-(assert_return (invoke $live "load") (i32.const 7)) ;; skip tail calls
-(assert_return (invoke $live "size") (i32.const 1)) ;; pass
-(assert_return (get $live "b") (i32.const 0)) ;; pass
-(invoke $live "copy")
-(assert_return (get $live "b") (i32.const 7)) ;; skip tail calls
-
-(assert_return (get $live "a") (i32.const 0)) ;; pass
-(invoke $skipped "tail")
-(assert_return (get $live "a") (i32.const 1)) ;; skip tail calls
-
-(assert_unlinkable (module (import "live" "memory" (memory 2))) "") ;; pass
-(invoke $skipped "grow")
-(module (import "live" "memory" (memory 2)))
-(assert_return (invoke $live "size") (i32.const 2)) ;; skip tail calls
-
-(module $other (table (export "table") 1 funcref) (func (export "indirect") (call_indirect (i32.const 0))))
-(register "other")
-(assert_trap (invoke $other "indirect") "uninitialized element") ;; pass
-(assert_trap (module (import "other" "table" (table 1 funcref)) (tag) (elem (i32.const 0) 0) (func unreachable) (start 0)) "") ;; skip exceptions
-(assert_trap (invoke $other "indirect") "unreachable") ;; skip exceptions
-(assert_malformed_custom (module quote "(@custom)") "") ;; skip custom annotations
 `)
 }
 

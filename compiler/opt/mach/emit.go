@@ -13,6 +13,7 @@ type Emitter struct {
 	*Func
 	masm *target.Masm
 	flow
+	refs []LiveRef // of the calls still to come
 
 	// Lines, unless nil, receives a line for each mark that is left in the
 	// assembler; a mark's id is its index.
@@ -21,7 +22,7 @@ type Emitter struct {
 
 // Emit writes the code of f between the assembler's Begin and Finish.
 func (e *Emitter) Emit(f *Func, masm *target.Masm) {
-	e.Func, e.masm = f, masm
+	e.Func, e.masm, e.refs = f, masm, f.Refs
 	e.planFlow()
 	for i, id := range e.emitted {
 		e.next = noBlock
@@ -53,6 +54,9 @@ func (e *Emitter) block(id ir.BlockID) {
 		if e.Lines != nil {
 			e.note(e.instText(id, in))
 		}
+		if in.IsCall() {
+			e.describeCall(&e.IR.Blocks[id], i)
+		}
 		if i == b.Insts.End-1 {
 			e.terminator(&e.IR.Blocks[id], in)
 		} else {
@@ -61,13 +65,34 @@ func (e *Emitter) block(id ir.BlockID) {
 	}
 }
 
+// describeCall gives instruction i of a block its stack map, and its handler if it has one.
+func (e *Emitter) describeCall(b *ir.Block, i uint32) {
+	var refs codegen.RefList
+	for ; len(e.refs) > 0 && e.refs[0].Inst == i; e.refs = e.refs[1:] {
+		refs = e.masm.AddRef(e.Slots[e.refs[0].Value], refs)
+	}
+	handler, call := codegen.NoLabel, e.Insts[i].Value
+	if e.IR.Terminator(b).Op == wasm.TryTable && e.lastCall(b) == call {
+		handler = e.masm.Landing(e.labelFor(b.FirstSucc + 1))
+	}
+	e.masm.DescribeCall(refs, handler)
+}
+
+func (e *Emitter) lastCall(b *ir.Block) ir.Value {
+	v := b.End - 1
+	for !ir.Properties(e.IR.Insts[v].Op).Has(ir.Calls) {
+		v--
+	}
+	return v
+}
+
 func (e *Emitter) note(text string) {
 	e.masm.Mark(uint32(len(*e.Lines)))
 	*e.Lines = append(*e.Lines, codegen.Line{Pos: e.masm.Pos, Text: text})
 }
 
 func (e *Emitter) frameSize() int32 {
-	if e.SlotBytes == 0 && e.OutgoingBytes == 0 && !e.SwitchesInstance {
+	if e.SlotBytes == 0 && e.OutgoingBytes == 0 && !e.SavesContext {
 		return 0
 	}
 	return abi.AlignFrame(abi.FrameReserved + e.SlotBytes + e.OutgoingBytes)
@@ -99,7 +124,11 @@ func (e *Emitter) operand(o *Operand) codegen.Operand {
 		return operand
 	}
 	e.masm.Pos = e.IR.Pos[o.Access]
-	return e.masm.Heap(operand, uint64(e.IR.Insts[o.Access].Offset()))
+	access := &e.IR.Insts[o.Access]
+	if access.Lane == ir.InObject {
+		return target.Field(operand.Reg, int32(access.Offset()))
+	}
+	return e.masm.Heap(operand, uint64(access.Offset()))
 }
 
 func (e *Emitter) instruction(in *Inst) {
@@ -140,7 +169,7 @@ func (e *Emitter) plain(in *Inst, source *ir.Inst, dst codegen.Reg, uses []Opera
 		m.Store(op, e.operand(&uses[0]), e.operand(&uses[1]))
 	case wasm.ClassUnary:
 		m.Unary(op, dst, e.operand(&uses[0]))
-	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull:
+	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull, wasm.ClassRefEq:
 		m.SetCond(e.test(in), dst)
 	case wasm.ClassSelect:
 		m.Select(source.Type, e.test(in), dst, uses[1].Reg, uses[0].Reg)
@@ -160,16 +189,6 @@ func (e *Emitter) plain(in *Inst, source *ir.Inst, dst codegen.Reg, uses []Opera
 		m.LoadLane(op, dst, uses[1].Reg, e.operand(&uses[0]), source.Lane)
 	case wasm.ClassStoreLane:
 		m.StoreLane(op, e.operand(&uses[0]), uses[1].Reg, source.Lane)
-	case wasm.ClassMemorySize:
-		m.MemorySize(dst)
-	case wasm.ClassTableSize:
-		m.TableSize(dst, layout.Tables[source.Index()])
-	case wasm.ClassTableGet:
-		m.TableGet(dst, uses[0].Reg, layout.Tables[source.Index()])
-	case wasm.ClassTableSet:
-		m.TableSet(uses[0].Reg, uses[1].Reg, layout.Tables[source.Index()])
-	case wasm.ClassRefFunc:
-		m.FuncRef(dst, layout.Funcs[source.Index()])
 	default:
 		e.callOrOwn(in, source, dst, uses)
 	}
@@ -183,6 +202,12 @@ func (e *Emitter) callOrOwn(in *Inst, source *ir.Inst, dst codegen.Reg, uses []O
 		m.Move(source.Type, codegen.R(dst), target.InCallee(e.passing(in.Value)))
 	case ir.Result:
 		m.Move(source.Type, codegen.R(dst), target.InCaller(e.passing(in.Value)))
+	case ir.ConstMacro, ir.PureMacro, ir.CheckMacro, ir.OrderedMacro, ir.AtomicMacro:
+		var regs [3]codegen.Reg
+		for i := range uses {
+			regs[i] = uses[i].Reg
+		}
+		m.Macro(&e.macros[source.Macro()], dst, regs)
 	case ir.Never:
 		m.LoadConst(wasm.KindI32, dst, 0)
 	case ir.MulHighS, ir.MulHighU:
@@ -197,8 +222,8 @@ func (e *Emitter) call(call *ir.Inst, args []Operand) {
 	for i, p := range sig.Params {
 		m.AddMove(p.Kind, target.InCaller(p), e.at(args[i].Place(), p.Kind))
 	}
-	if call.Op == wasm.CallIndirect {
-		m.AddMove(wasm.KindI32, codegen.R(target.IndirectIndexReg), e.at(args[len(args)-1].Place(), wasm.KindI32))
+	if len(args) > len(sig.Params) {
+		m.AddMove(wasm.KindI64, codegen.R(target.IndirectIndexReg), e.at(args[len(args)-1].Place(), wasm.KindI64))
 	}
 	m.EmitMoves()
 	switch call.Op {
@@ -206,6 +231,12 @@ func (e *Emitter) call(call *ir.Inst, args []Operand) {
 		target.CallFunc(m, e.Module, call.Callee())
 	case wasm.CallIndirect:
 		m.CallIndirect(e.Module.Layout.Tables[call.CallTable()], e.Module.Layout.TypeID(call.Callee()), sig)
+	case wasm.CallRef:
+		m.CallRef(sig)
+	case wasm.ReturnCall:
+		m.TailCall(call.Callee(), &e.own, sig)
+	case wasm.ReturnCallRef:
+		m.TailCallRef(&e.own, sig)
 	default:
 		m.Call(codegen.BuiltinCallee(abi.Builtin(call.Callee())), sig)
 	}
@@ -223,6 +254,8 @@ func (e *Emitter) test(in *Inst) codegen.Cond {
 		cond = e.masm.CompareNarrow(in.Op, 1, e.operand(last), in.Disp)
 	case IsZero:
 		cond = e.masm.CompareZero(kind, e.operand(last))
+	case HasType:
+		cond = e.masm.Is(&e.macros[in.Disp].Cast, last.Reg)
 	case Disjoint:
 		cond = e.masm.TestBits(kind, e.operand(&uses[len(uses)-2]), e.operand(last))
 	}

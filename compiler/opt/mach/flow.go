@@ -125,7 +125,9 @@ func (e *Emitter) flushStubs(waiting *[]stub) {
 func (e *Emitter) terminator(b *ir.Block, in *Inst) {
 	falls := false
 	switch source := e.IR.Terminator(b); source.Op {
-	case wasm.Br:
+	case wasm.ReturnCall, wasm.ReturnCallRef:
+		e.call(source, e.Uses(in))
+	case wasm.Br, wasm.TryTable:
 		falls = e.take(b.FirstSucc, true)
 	case wasm.BrIf:
 		falls = e.branch(e.test(in), b.FirstSucc, b.FirstSucc+1)

@@ -22,6 +22,7 @@ import (
 type Func struct {
 	IR     *ir.Func
 	Module *codegen.Module
+	macros []codegen.Macro
 
 	Insts    []Inst
 	Operands []Operand
@@ -35,13 +36,21 @@ type Func struct {
 
 	// OutgoingBytes is the room for the stack arguments and results of its calls.
 	OutgoingBytes int32
-	// SwitchesInstance means that a call needs the frame's reserved word.
-	SwitchesInstance bool
+	// SavesContext means that it needs the frame's reserved word.
+	SavesContext bool
 
 	// Set by the register allocator.
 	Moves     []Move
 	Slots     []int32 // by value: an offset from the frame pointer, if it needs one
 	SlotBytes int32
+	// Refs lists the references that are live across each call, ascending by instruction.
+	Refs []LiveRef
+}
+
+// LiveRef is a reference that lies in its slot during a call.
+type LiveRef struct {
+	Inst  uint32
+	Value ir.Value
 }
 
 // Span is a range of one of a Func's slices.
@@ -102,6 +111,8 @@ const (
 	IsZero
 	// Disjoint holds if two such operands have no bit in common.
 	Disjoint
+	// HasType holds if one operand passes the cast of macro number Disp.
+	HasType
 )
 
 // Inst is a machine instruction.
@@ -191,9 +202,9 @@ func StorageKind(k wasm.Kind) wasm.Kind {
 // signature returns how the arguments and results of a call travel.
 func (f *Func) signature(call *ir.Inst) *codegen.Signature {
 	switch call.Op {
-	case wasm.Call:
+	case wasm.Call, wasm.ReturnCall:
 		return f.Module.FuncSignature(call.Callee())
-	case wasm.CallIndirect:
+	case wasm.CallIndirect, wasm.CallRef, wasm.ReturnCallRef:
 		return &f.Module.Signatures[call.Callee()]
 	}
 	return &f.Module.Builtins[call.Callee()]

@@ -19,7 +19,7 @@ func (s *Selector) canAbsorb(v ir.Value) bool {
 }
 
 // canDelay reports whether a load may move down to the root. It may pass other
-// loads, since they trap in the same way. Its one user may be a comparison that
+// loads from linear memory, since they trap in the same way. Its one user may be a comparison that
 // has been repeated further down, and then its value has been asked for.
 func (s *Selector) canDelay(load ir.Value) bool {
 	if !s.owns(load) || s.demand[load] == asked {
@@ -28,18 +28,18 @@ func (s *Selector) canDelay(load ir.Value) bool {
 	in := &s.IR.Insts[load]
 	displacement := uint64(in.Offset())
 	if address := &s.IR.Insts[in.X()]; address.Op == ir.Const {
-		displacement += address.Bits()
+		displacement += uint64(uint32(address.Bits()))
 	}
 	if s.barrier >= s.root {
-		for s.barrier = s.root - 1; s.barrier > s.block.Start && !stopsLoads(s.IR.Insts[s.barrier].Op); {
+		for s.barrier = s.root - 1; s.barrier > s.block.Start && !stopsLoads(&s.IR.Insts[s.barrier]); {
 			s.barrier--
 		}
 	}
-	return load >= s.barrier && displacement <= target.MaxHeapDisplacement
+	return in.Lane != ir.InObject && load >= s.barrier && displacement <= target.MaxHeapDisplacement
 }
 
-func stopsLoads(op ir.Op) bool {
-	return ir.Properties(op).Has(ir.Required) && ir.Class(op) != wasm.ClassLoad
+func stopsLoads(in *ir.Inst) bool {
+	return ir.Properties(in.Op).Has(ir.Required) && (ir.Class(in.Op) != wasm.ClassLoad || in.Lane == ir.InObject)
 }
 
 func (s *Selector) useLoad(load ir.Value) {
@@ -146,21 +146,35 @@ func (s *Selector) isComplement(v ir.Value, w ir.Width) bool {
 // this user is the only one, and so may perform the comparison's loads.
 func (s *Selector) nonZero(v ir.Value, sole bool) {
 	in := &s.IR.Insts[v]
-	switch ir.Class(in.Op) {
-	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull:
+	if s.isRelation(in) {
 		s.relation(in, sole && s.owns(v))
-	default:
-		s.inst.Negated = !s.inst.Negated
-		s.isZero(v, sole)
+		return
 	}
+	s.inst.Negated = !s.inst.Negated
+	s.isZero(v, sole)
+}
+
+func (s *Selector) isRelation(in *ir.Inst) bool {
+	switch ir.Class(in.Op) {
+	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull, wasm.ClassRefEq:
+		return true
+	}
+	return in.Op == ir.PureMacro && s.macros[in.Macro()].Op == codegen.MacroIs
 }
 
 func (s *Selector) relation(in *ir.Inst, sole bool) {
-	if in.Op.Class() != wasm.ClassCompare {
-		s.isZero(in.X(), sole)
-		return
-	}
 	op, x, y := in.Op, in.X(), in.Y()
+	switch op {
+	case ir.PureMacro:
+		s.inst.Test, s.inst.Op, s.inst.Disp = HasType, wasm.RefTest, int32(in.Macro())
+		s.use(x, InReg)
+		return
+	case wasm.I32Eqz, wasm.I64Eqz, wasm.RefIsNull:
+		s.isZero(x, sole)
+		return
+	case wasm.RefEq:
+		op = wasm.I64Eq
+	}
 	generic, w := ir.Generic(op)
 	right := &s.IR.Insts[y]
 	if generic == wasm.I32Ne && right.Op == ir.Const && right.Bits() == 0 {
@@ -213,8 +227,7 @@ func (s *Selector) isZero(v ir.Value, sole bool) {
 		s.inst.Op = wasm.I32Eqz
 	}
 	switch and, _ := ir.Generic(in.Op); {
-	case ir.Class(in.Op) == wasm.ClassCompare && in.Op >= wasm.F32Eq:
-		// Folding has already negated the integer comparisons.
+	case s.isRelation(in) && in.Op != wasm.I32Eqz: // which folding leaves no chain of
 		s.inst.Negated = !s.inst.Negated
 		s.relation(in, sole && s.owns(v))
 	case and == wasm.I32And && s.owns(v) && sole:

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/wasmjit/wasmjit/codegen/abi"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/ir"
@@ -39,7 +41,9 @@ func (f *Func) instText(id ir.BlockID, in *Inst) string {
 		text = f.IR.InstText(id, in.Value)
 	}
 	var notes []string
-	switch {
+	switch source := &f.IR.Insts[in.Value]; {
+	case source.Op == ir.CallBuiltin:
+		notes = append(notes, abi.Builtin(source.Callee()).String())
 	case in.Shape == Address:
 		notes = append(notes, fmt.Sprintf("address<<%d%+d", in.Shift, in.Disp))
 	case in.Shape == AndNot:

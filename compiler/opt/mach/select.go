@@ -33,9 +33,9 @@ const (
 )
 
 // Select fills f from source, which must be in SSA form and planned.
-func (s *Selector) Select(f *Func, m *codegen.Module, source *ir.Func, locals []wasm.ValType) {
+func (s *Selector) Select(f *Func, m *codegen.Module, source *ir.Func, locals []wasm.ValType, macros []codegen.Macro) {
 	*f = Func{
-		IR: source, Module: m, Insts: f.Insts[:0], Operands: f.Operands[:0], values: f.values[:0],
+		IR: source, Module: m, macros: macros, Refs: f.Refs[:0], Insts: f.Insts[:0], Operands: f.Operands[:0], values: f.values[:0],
 		Blocks: ir.Zeroed(f.Blocks, len(source.Blocks)), Edges: ir.Zeroed(f.Edges, len(source.Edges)),
 		Moves: f.Moves[:0], Slots: f.Slots, uses: f.uses,
 	}
@@ -104,7 +104,9 @@ func (s *Selector) selectInst(in *ir.Inst) {
 		s.applyForm(&target.MulHighForm)
 		s.use(in.X(), InReg)
 		s.use(in.Y(), InReg)
-	case wasm.Call, wasm.CallIndirect, ir.CallBuiltin:
+	case ir.ConstMacro, ir.PureMacro, ir.CheckMacro, ir.OrderedMacro, ir.AtomicMacro:
+		s.macro(in)
+	case wasm.Call, wasm.CallIndirect, wasm.CallRef, wasm.ReturnCall, wasm.ReturnCallRef, ir.CallBuiltin:
 		s.call(in)
 	case wasm.Return:
 		s.begin(Plain)
@@ -141,7 +143,7 @@ func (s *Selector) selectByClass(in *ir.Inst) {
 			s.useMemory(s.root)
 			s.useAs(s.low(in.Y(), in.Op.Info().In[1]), codegen.TakesImm)
 		}
-	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull:
+	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull, wasm.ClassRefEq:
 		s.beginValue(Plain)
 		s.relation(in, true)
 	case wasm.ClassUnary:
@@ -151,15 +153,26 @@ func (s *Selector) selectByClass(in *ir.Inst) {
 			s.binary(in)
 		}
 	default:
-		if in.Type == wasm.KindNone {
-			s.begin(Plain)
-		} else {
-			s.beginValue(Plain)
-		}
-		for _, v := range s.IR.Operands(in, new([3]ir.Value)) {
-			s.use(v, InReg)
-		}
+		s.inRegisters(in)
 	}
+}
+
+func (s *Selector) inRegisters(in *ir.Inst) {
+	if in.Type == wasm.KindNone {
+		s.begin(Plain)
+	} else {
+		s.beginValue(Plain)
+	}
+	for _, v := range s.IR.Operands(in, new([3]ir.Value)) {
+		s.use(v, InReg)
+	}
+}
+
+func (s *Selector) macro(in *ir.Inst) {
+	m := &s.macros[in.Macro()]
+	s.inRegisters(in)
+	s.inst.Clobbers = target.MacroClobbers(m)
+	s.SavesContext = s.SavesContext || m.Op == codegen.MacroSaveContext
 }
 
 func (s *Selector) unary(in *ir.Inst) {
@@ -205,17 +218,21 @@ func (s *Selector) call(in *ir.Inst) {
 	sig, args := s.signature(in), s.IR.List(in.C)
 	s.OutgoingBytes = max(s.OutgoingBytes, sig.StackBytes)
 	s.begin(Plain)
-	s.inst.Clobbers = target.AllRegs
-	s.defineArrivals(s.root+1, sig.Results)
+	if !ir.Properties(in.Op).Has(ir.Terminates) {
+		s.inst.Clobbers = target.AllRegs
+		s.defineArrivals(s.root+1, sig.Results)
+	}
 	s.pass(args, sig.Params)
+	if len(args) > len(sig.Params) {
+		s.use(args[len(args)-1], Anywhere).Hint = target.IndirectIndexReg
+	}
 	switch in.Op {
 	case ir.CallBuiltin:
 		s.inst.Clobbers = target.BuiltinClobbers(abi.Builtin(in.Callee()))
-	case wasm.CallIndirect:
-		s.use(args[len(args)-1], Anywhere).Hint = target.IndirectIndexReg
-		s.SwitchesInstance = true
-	default:
-		s.SwitchesInstance = s.SwitchesInstance || in.Callee() < s.Module.ImportedFuncs
+	case wasm.Call:
+		s.SavesContext = s.SavesContext || s.Module.TailCalls || in.Callee() < s.Module.ImportedFuncs
+	case wasm.CallIndirect, wasm.CallRef:
+		s.SavesContext = true
 	}
 }
 
@@ -302,7 +319,11 @@ func isImmediate(in *ir.Inst) bool {
 
 // useMemory adds the memory that a load or store names.
 func (s *Selector) useMemory(access ir.Value) {
-	s.useAs(s.IR.Insts[access].X(), codegen.TakesImm)
+	if in := &s.IR.Insts[access]; in.Lane == ir.InObject {
+		s.use(in.X(), InReg)
+	} else {
+		s.useAs(in.X(), codegen.TakesImm)
+	}
 	s.Operands[len(s.Operands)-1].Access = access
 }
 

@@ -43,12 +43,13 @@ type Allocator struct {
 
 	entries []entry
 	liveness
-	out     []ir.Value
-	next    []distance // by operand: its value's next use after the instruction
-	tally   [2]int32   // live values by class, during a scan
-	exits   []held
-	votes   []vote
-	choices []uint32
+	out      []ir.Value
+	next     []distance // by operand: its value's next use after the instruction
+	tally    [2]int32   // live values by class, during a scan
+	liveRefs []ir.Value // those of them that are references, and some that have died
+	exits    []held
+	votes    []vote
+	choices  []uint32
 
 	registers
 	moves []move
@@ -65,6 +66,7 @@ type value struct {
 	lastUse uint32  // in liveness.uses
 	reg     codegen.Reg
 	class   class
+	isRef   bool
 	// Where it is at the end of the block that is stamped.
 	exitReg   codegen.Reg
 	exitDirty bool

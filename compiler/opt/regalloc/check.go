@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/wasmjit/wasmjit/wasm"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler/opt/mach"
@@ -86,6 +88,9 @@ func (c *checker) block(id ir.BlockID, state contents) error {
 		for set := in.Clobbers; set != 0; set = set.Rest() {
 			delete(state, location(set.First()))
 		}
+		if in.IsCall() {
+			c.collect(state, i)
+		}
 		for _, o := range c.Defs(in) {
 			if !c.allows(o) {
 				return fmt.Errorf("%v puts %v where it may not", in.Value, o.Value)
@@ -98,6 +103,20 @@ func (c *checker) block(id ir.BlockID, state contents) error {
 		return fmt.Errorf("the move of %v is out of order", moves[0].From.Value)
 	}
 	return nil
+}
+
+// collect acts as a collector that moves every object: a reference survives a
+// call only in a slot that the call's stack map lists.
+func (c *checker) collect(state contents, call uint32) {
+	updated := map[location]bool{}
+	for _, ref := range c.Refs {
+		if at := c.location(home(ref.Value)); ref.Inst == call && slices.Contains(state[at], ref.Value) {
+			updated[at] = true
+		}
+	}
+	maps.DeleteFunc(state, func(at location, held []ir.Value) bool {
+		return !updated[at] && slices.ContainsFunc(held, func(v ir.Value) bool { return c.IR.Insts[v].Type == wasm.KindRef })
+	})
 }
 
 func (c *checker) allows(o mach.Operand) bool {

@@ -1,6 +1,7 @@
 package regalloc
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -58,6 +59,10 @@ func (a *Allocator) findHeat() {
 		}
 		a.scan(id)
 	}
+	slices.SortFunc(a.f.Refs, func(x, y mach.LiveRef) int { return cmp.Or(cmp.Compare(x.Inst, y.Inst), cmp.Compare(x.Value, y.Value)) })
+	for _, ref := range a.f.Refs {
+		a.webOf(ref.Value).read = true
+	}
 	for id := 1; id < len(a.loops); id++ {
 		a.loops[f.Loops[id].Parent].absorb(a.loops[id].pressure, a.loops[id].calls)
 	}
@@ -114,7 +119,7 @@ func (a *Allocator) updateHeat(id ir.BlockID) {
 // scan walks a block backward from gatherOut. The stamped values are the live ones.
 func (a *Allocator) scan(id ir.BlockID) {
 	f, span := a.f, a.f.Blocks[id].Insts
-	a.tally = [2]int32{}
+	a.tally, a.liveRefs = [2]int32{}, a.liveRefs[:0]
 	for _, v := range a.out {
 		a.values[v].next = distance(span.End-span.First) + distanceOf(a.values[v].heat)
 		a.becomeLive(v)
@@ -131,6 +136,7 @@ func (a *Allocator) scan(id ir.BlockID) {
 		}
 		if in.IsCall() {
 			call = distance(i)
+			a.noteRefs(span.First + uint32(i))
 		}
 		for o := uses.First; o < uses.End; o++ {
 			a.next[o] = a.nextUse(f.Operands[o].Value, call)
@@ -153,6 +159,18 @@ func (a *Allocator) scan(id ir.BlockID) {
 	}
 	if b := &f.IR.Blocks[id]; !b.Cold {
 		a.loops[b.Loop].absorb(pressure, a.blocks[id].calls)
+	}
+}
+
+// noteRefs lists the references that are live across a call, for the collector.
+func (a *Allocator) noteRefs(call uint32) {
+	if len(a.liveRefs) == 0 {
+		return
+	}
+	a.liveRefs = slices.DeleteFunc(a.liveRefs, func(v ir.Value) bool { return a.values[v].stamp != a.tick })
+	a.f.IR.Budget.Spend(len(a.liveRefs) * liveCost)
+	for _, v := range a.liveRefs {
+		a.f.Refs = append(a.f.Refs, mach.LiveRef{Inst: call, Value: v})
 	}
 }
 
@@ -184,6 +202,9 @@ func (a *Allocator) nextUse(v ir.Value, call distance) distance {
 func (a *Allocator) becomeLive(v ir.Value) {
 	val := &a.values[v]
 	a.tally[val.class&1]++
+	if val.isRef {
+		a.liveRefs = append(a.liveRefs, v)
+	}
 	if a.isShared(val) {
 		a.claimWeb(v)
 	}

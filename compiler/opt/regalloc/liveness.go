@@ -3,6 +3,7 @@ package regalloc
 import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/ir"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // liveness is the working storage of findLiveness.
@@ -60,7 +61,7 @@ func (a *Allocator) findLiveness() {
 }
 
 func (a *Allocator) define(v ir.Value, id ir.BlockID, hint codegen.Reg) {
-	a.values[v] = value{block: id, web: uint32(v), reg: codegen.NoReg, class: a.classOf(v), heat: onEdge}
+	a.values[v] = value{block: id, web: uint32(v), reg: codegen.NoReg, class: a.classOf(v), heat: onEdge, isRef: a.f.IR.Insts[v].Type == wasm.KindRef}
 	a.webs[v].reg = hint
 }
 

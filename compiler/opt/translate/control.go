@@ -16,6 +16,7 @@ type control struct {
 	height          int
 	label           ir.BlockID // made when something first branches to it
 	elseArm         ir.BlockID // set while the else arm of an if is still to come
+	outerHandler    ir.BlockID
 	isLoop          bool
 	// In the br_table that ends block tableOf, the label is successor number tableSucc-1.
 	tableOf   ir.BlockID
@@ -30,7 +31,7 @@ func (ctl *control) labelTypes() []wasm.ValType {
 }
 
 func (t *Translator) open(typ *wasm.FuncType) *control {
-	t.controls = append(t.controls, control{params: typ.Params, results: typ.Results, height: len(t.stack) - len(typ.Params)})
+	t.controls = append(t.controls, control{params: typ.Params, results: typ.Results, height: len(t.stack) - len(typ.Params), outerHandler: t.handler})
 	return t.control(0)
 }
 
@@ -141,6 +142,19 @@ func (t *Translator) ifArm(typ *wasm.FuncType) {
 	t.bind(then)
 }
 
+// tryTable translates the handler ahead of the body, while its clauses are at hand.
+func (t *Translator) tryTable(typ *wasm.FuncType, clauses []wasm.Catch) {
+	t.lower.Try()
+	t.terminate(wasm.Br, ir.None, 0)
+	body, handler, height := t.edge(t.f.NewBlock()), t.f.NewBlock(), len(t.stack)
+	t.bind(handler)
+	t.lower.Handler(clauses)
+	t.stack = t.stack[:height]
+	t.bind(body)
+	t.open(typ)
+	t.handler = handler
+}
+
 func (t *Translator) elseArm(ctl *control) {
 	if !t.dead {
 		t.jump(ctl)
@@ -153,7 +167,7 @@ func (t *Translator) elseArm(ctl *control) {
 
 func (t *Translator) end() {
 	ctl := t.control(0)
-	t.controls = t.controls[:len(t.controls)-1]
+	t.controls, t.handler = t.controls[:len(t.controls)-1], ctl.outerHandler
 	switch {
 	case ctl.elseArm == noBlock:
 	case len(ctl.params) == 0 && ctl.label == noBlock:
@@ -168,11 +182,8 @@ func (t *Translator) end() {
 		}
 		t.arrive(ctl)
 	}
-	switch {
-	case len(t.controls) == 0 && !t.dead:
+	if len(t.controls) == 0 && !t.dead {
 		t.ret(len(ctl.results))
-	case len(t.controls) > 0 && t.dead:
-		t.Reader.SkipDead()
 	}
 }
 
@@ -184,6 +195,15 @@ func (t *Translator) brIf(ctl *control) {
 	t.terminate(wasm.BrIf, condition, 0)
 	t.edge(t.label(ctl))
 	t.bind(t.edge(t.f.NewBlock()))
+}
+
+// followHint marks the edge that the producer says the branch just made seldom takes.
+func (t *Translator) followHint() {
+	for ; len(t.hints) > 0 && t.hints[0].Pos <= t.pos; t.hints = t.hints[1:] {
+		if edges := t.f.Edges[len(t.f.Edges)-2:]; t.hints[0].Pos == t.pos {
+			edges[0].Unlikely, edges[1].Unlikely = !t.hints[0].Likely, t.hints[0].Likely
+		}
+	}
 }
 
 // brTable makes one edge for each distinct target.

@@ -12,6 +12,9 @@ package translate
 import (
 	"fmt"
 
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/compiler/lower"
+
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -21,12 +24,19 @@ import (
 type Translator struct {
 	// Reader has read the last function, and knows the features that it used.
 	Reader wasm.Reader
+	// Macros holds that function's macros, by their numbers in the IR.
+	Macros []codegen.Macro
+
+	lower        lower.Lowering
+	macroNumbers map[codegen.Macro]uint32
 
 	f         *ir.Func
 	bodyStart uint32
 	pos       uint32
 	block     ir.BlockID
-	dead      bool // no block is open
+	dead      bool              // no block is open
+	hints     []wasm.BranchHint // those still to come
+	handler   ir.BlockID        // of the innermost try_table
 
 	stack    []ir.Value
 	controls []control
@@ -41,14 +51,18 @@ type seenVar struct {
 	block ir.BlockID
 }
 
-// Translate fills f, which must be empty. If the Reader then has Features, the
-// function is valid but f is incomplete.
-func (t *Translator) Translate(f *ir.Func) (err error) {
+// Translate fills f, which must be an empty function of m.
+func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 	r := &t.Reader
 	defer r.Catch(&err)
 	r.Reset(f.Module, f.Index)
 	t.f, t.bodyStart, t.pos = f, f.Module.Funcs[f.Index].Start, 0
 	t.stack, t.controls, t.ifParams, t.carriers = t.stack[:0], t.controls[:0], t.ifParams[:0], t.carriers[:0]
+	t.lower, t.handler = lower.Lowering{Tier: primitives{t}, Module: m, Reader: r}, noBlock
+	if t.macroNumbers == nil || len(t.Macros) > 0 {
+		t.Macros, t.macroNumbers = t.Macros[:0], map[codegen.Macro]uint32{}
+	}
+	t.hints = m.BranchHints(f.Index)
 	for _, local := range r.Locals {
 		f.Vars = append(f.Vars, local.Kind())
 	}
@@ -71,15 +85,10 @@ func (t *Translator) Translate(f *ir.Func) (err error) {
 	t.controls = append(t.controls, control{results: signature.Results})
 	for len(t.controls) > 0 {
 		op := r.Next()
-		if op.Info().Feature != 0 {
-			r.Skip(op)
-			r.SkipRest()
-			break
-		}
 		t.pos = r.Offset() - t.bodyStart
 		t.instruction(op)
 	}
-	if f.EntryLoop != 0 && r.Features == 0 && f.Succs(&f.Blocks[ir.Entry])[0].To == noBlock {
+	if f.EntryLoop != 0 && f.Succs(&f.Blocks[ir.Entry])[0].To == noBlock {
 		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
@@ -116,15 +125,15 @@ func (t *Translator) instruction(op wasm.Op) {
 	case wasm.ClassTernary:
 		r.Ternary(op)
 	case wasm.ClassLoad:
-		in.C = uint32(r.Load(op).Offset)
+		in.C = t.address(r.Load(op), 0)
 	case wasm.ClassStore:
-		in.C = uint32(r.Store(op).Offset)
+		in.C = t.address(r.Store(op), 1)
 	case wasm.ClassLoadLane:
 		arg, lane := r.LoadLane(op)
-		in.C, in.Lane = uint32(arg.Offset), lane
+		in.C, in.Lane = t.address(arg, 1), lane
 	case wasm.ClassStoreLane:
 		arg, lane := r.StoreLane(op)
-		in.C, in.Lane = uint32(arg.Offset), lane
+		in.C, in.Lane = t.address(arg, 1), lane
 	case wasm.ClassExtractLane:
 		in.Lane = r.ExtractLane(op)
 	case wasm.ClassReplaceLane:
@@ -139,27 +148,19 @@ func (t *Translator) instruction(op wasm.Op) {
 		in.Type = t.f.Module.Globals[in.C].Type.Kind()
 	case wasm.ClassGlobalSet:
 		in.C = r.GlobalSet()
-	case wasm.ClassMemorySize:
-		in.C, in.Type = r.MemorySize(), wasm.KindI32
-	case wasm.ClassTableSize:
-		in.C, in.Type = r.TableSize(), wasm.KindI32
-	case wasm.ClassTableGet:
-		in.C, in.Type = r.TableGet(), wasm.KindRef
-	case wasm.ClassTableSet:
-		in.C = r.TableSet()
-	case wasm.ClassRefNull:
-		r.RefNull()
-		in = ir.NewConst(wasm.KindRef, 0)
-	case wasm.ClassRefIsNull:
-		r.RefIsNull()
-		in.Type = wasm.KindI32
-	case wasm.ClassRefFunc:
-		in.C, in.Type = r.RefFunc(), wasm.KindRef
 	default:
 		t.transfer(op)
 		return
 	}
 	t.apply(in)
+}
+
+// address prepares the address at a depth in the stack, and returns the offset to add to it.
+func (t *Translator) address(arg wasm.MemArg, depth int) uint32 {
+	if t.lower.Module.PlainMemory() {
+		return uint32(arg.Offset)
+	}
+	return t.lower.Address(arg, depth)
 }
 
 // apply adds an instruction that takes its operands from the stack and leaves its result there.
@@ -179,7 +180,7 @@ func (t *Translator) apply(in ir.Inst) {
 	}
 }
 
-// transfer translates calls and control instructions.
+// transfer translates calls, control instructions and all that is lowered.
 func (t *Translator) transfer(op wasm.Op) {
 	r, m := &t.Reader, t.f.Module
 	switch op {
@@ -193,6 +194,9 @@ func (t *Translator) transfer(op wasm.Op) {
 		t.loop(r.Loop())
 	case wasm.If:
 		t.ifArm(r.If())
+		t.followHint()
+	case wasm.TryTable:
+		t.tryTable(r.TryTable())
 	case wasm.Else:
 		r.Else()
 		t.elseArm(t.control(0))
@@ -201,33 +205,31 @@ func (t *Translator) transfer(op wasm.Op) {
 		t.end()
 	case wasm.Br:
 		t.jump(t.control(r.Br()))
-		r.SkipDead()
 	case wasm.BrIf:
 		t.brIf(t.control(r.BrIf()))
+		t.followHint()
 	case wasm.BrTable:
 		t.brTable(r.BrTable())
-		r.SkipDead()
 	case wasm.Return:
 		r.Return()
 		t.ret(len(t.controls[0].results))
-		r.SkipDead()
 	case wasm.Unreachable:
 		r.Unreachable()
-		t.terminate(wasm.Unreachable, ir.None, 0)
-		r.SkipDead()
+		t.lower.Unreachable()
 	case wasm.Call:
 		index := r.Call()
 		t.call(ir.Inst{Head: ir.Head{Op: op}, A: index}, m.FuncType(index), 0)
 	case wasm.CallIndirect:
-		typeIndex, table := r.CallIndirect()
-		t.call(ir.Inst{Head: ir.Head{Op: op}, A: typeIndex, B: table}, m.Signature(typeIndex), 1)
-	default:
-		call := abi.ReadBuiltin(r, op)
-		for _, imm := range call.Immediates[:call.Count] {
-			t.apply(ir.NewConst(wasm.KindI32, uint64(imm)))
+		if typeIndex, table := r.CallIndirect(); m.Types[typeIndex].Final {
+			t.call(ir.Inst{Head: ir.Head{Op: op}, A: typeIndex, B: table}, m.Signature(typeIndex), 1)
+		} else {
+			t.lower.CallRef(t.lower.Callee(typeIndex, table))
 		}
-		signature := call.Builtin.Type()
-		t.call(ir.Inst{Head: ir.Head{Op: ir.CallBuiltin}, A: uint32(call.Builtin), B: uint32(op)}, &signature, 0)
+	default:
+		t.lower.Instruction(op)
+	}
+	if t.dead && len(t.controls) > 0 {
+		r.SkipDead()
 	}
 }
 
@@ -235,6 +237,13 @@ func (t *Translator) call(in ir.Inst, signature *wasm.FuncType, extraOperands in
 	in.C = t.popList(len(signature.Params) + extraOperands)
 	t.f.Append(in, t.pos)
 	t.pushIndexed(ir.Result, signature.Results)
+	if t.handler != noBlock && (in.Op != ir.CallBuiltin || abi.Builtin(in.Callee()) == abi.Throw) {
+		t.terminate(wasm.TryTable, ir.None, 0)
+		next := t.edge(t.f.NewBlock())
+		t.edge(t.handler)
+		t.f.Edges[len(t.f.Edges)-1].Unlikely = true
+		t.bind(next)
+	}
 }
 
 // pushIndexed pushes a function's parameters or a call's results.

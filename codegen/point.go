@@ -1,0 +1,70 @@
+package codegen
+
+import "slices"
+
+// Point describes a call across which references are live, or from which an
+// exception can be caught. Other calls need only their Site.
+type Point struct {
+	Pos uint32
+	// Handler, unless 0, is the offset in the function to return to with an exception.
+	Handler uint32
+	Refs    RefList
+}
+
+// RefList is a list of the frame's slots that hold references: an index into
+// Points.Slots plus one, or 0 if it is empty. Lists share their tails.
+type RefList uint32
+
+// RefSlot is the head of a RefList.
+type RefSlot struct {
+	Offset int32 // from the frame pointer
+	Next   RefList
+}
+
+// Points is the stack maps and handlers of a function.
+type Points struct {
+	Calls []Point
+	Slots []RefSlot
+}
+
+// pointBit marks a position that is an index into Points.Calls.
+const pointBit = 1 << (31 - trapBits)
+
+// Point returns all that is known about one of the function's sites.
+func (f *Func) Point(s Site) Point {
+	if pos := s.what >> trapBits; pos&pointBit == 0 {
+		return Point{Pos: pos}
+	}
+	return f.Points.Calls[s.what>>trapBits&^pointBit]
+}
+
+// AddRef returns a list of the slot at offset and then those of next.
+func (a *Assembler) AddRef(offset int32, next RefList) RefList {
+	a.points.Slots = append(a.points.Slots, RefSlot{offset, next})
+	return RefList(len(a.points.Slots))
+}
+
+// DescribeCall gives the calls that follow, until Pos is set, a stack map and a handler.
+func (a *Assembler) DescribeCall(refs RefList, handler Label) {
+	if a.Pos&pointBit != 0 {
+		a.Pos = a.points.Calls[a.Pos&^pointBit].Pos
+	}
+	if refs != 0 || handler != NoLabel {
+		a.points.Calls = append(a.points.Calls, Point{a.Pos, uint32(handler), refs})
+		a.Pos = pointBit | uint32(len(a.points.Calls)-1)
+	}
+}
+
+// keepPoints copies the open function's points, with offsets in place of labels.
+func (a *Assembler) keepPoints() *Points {
+	if len(a.points.Calls) == 0 {
+		return nil
+	}
+	kept := &Points{slices.Clone(a.points.Calls), slices.Clone(a.points.Slots)}
+	for i := range kept.Calls {
+		if p := &kept.Calls[i]; Label(p.Handler) != NoLabel {
+			p.Handler = a.Resolve(Label(p.Handler)) - a.start
+		}
+	}
+	return kept
+}

@@ -1,0 +1,129 @@
+package wasmjit
+
+import (
+	"fmt"
+
+	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// I31 is the integer in an i31ref. Only its low 31 bits count, and one that comes
+// from a guest is sign-extended.
+type I31 = rt.I31
+
+// Object is a guest's struct, array or exception, which stays alive for as long
+// as Go can reach the Object and its Store is open.
+type Object rt.Handle
+
+func (o *Object) impl() *rt.Handle { return (*rt.Handle)(o) }
+
+// Type returns StructRef, ArrayRef or ExnRef.
+func (o *Object) Type() ValType { return wasm.RefType(o.impl().Kind(), true) }
+
+func (o *Object) String() string { return o.impl().Kind().String() }
+
+// Same reports whether o and other are one object, as ref.eq does.
+func (o *Object) Same(other *Object) (bool, error) {
+	s := o.impl().Store()
+	return using(s, func() (bool, error) { return other.impl().Store() == s && other.impl().Ref() == o.impl().Ref(), nil })
+}
+
+// Exception describes an Object whose Type is ExnRef.
+func (o *Object) Exception() (*Exception, error) {
+	if o.Type() != ExnRef {
+		return nil, fmt.Errorf("%w: want %v, got %v", ErrType, ExnRef, o.Type())
+	}
+	return using(o.impl().Store(), func() (*Exception, error) { return exceptionOf(o.impl()), nil })
+}
+
+// FuncRefValue returns a reference to f, or the null funcref if f is nil.
+func FuncRefValue(f *Func) Value { return reference(FuncRef, f) }
+
+// ExnRefValue returns a reference to e, or the null exnref if e is nil.
+func ExnRefValue(e *Exception) Value {
+	if e == nil {
+		return Value{typ: ExnRef}
+	}
+	return reference(ExnRef, (*Object)(e.thrown.Exception))
+}
+
+func reference[T any](t ValType, p *T) Value {
+	if p == nil {
+		return Value{typ: t}
+	}
+	return Value{typ: t, ref: p}
+}
+
+// AnyRefValue returns a reference to an [I31], a struct or array [*Object], or
+// any other Go value, which a guest can hold and hand back but not look into.
+// For nil it returns null. It suits each parameter below anyref that it fits.
+func AnyRefValue(v any) Value { return Value{typ: AnyRef, ref: v} }
+
+// ExternRefValue is [AnyRefValue] for an externref.
+func ExternRefValue(v any) Value { return Value{typ: ExternRef, ref: v} }
+
+// FuncRef returns the function that a funcref refers to, or nil for null.
+func (v Value) FuncRef() *Func {
+	f, _ := v.as(FuncRef).ref.(*Func)
+	return f
+}
+
+// ExnRef returns the exception that an exnref refers to, or nil for null.
+func (v Value) ExnRef() *Object {
+	o, _ := v.as(ExnRef).ref.(*Object)
+	return o
+}
+
+// AnyRef returns the [I31], [*Object] or Go value that an anyref refers to, or nil for null.
+func (v Value) AnyRef() any { return v.as(AnyRef).ref }
+
+// ExternRef is [Value.AnyRef] for an externref.
+func (v Value) ExternRef() any { return v.as(ExternRef).ref }
+
+// IsNull reports whether v is a null reference.
+func (v Value) IsNull() bool { return v.typ.IsRef() && v.ref == nil }
+
+// valueType returns the type that a Value has when it holds one of type t.
+func valueType(t ValType) ValType {
+	if t.IsRef() {
+		return wasm.RefType(rt.Top(t), true)
+	}
+	return t
+}
+
+// lowerRef returns a reference as guests of s hold it. It moves no object.
+func (v Value) lowerRef(s *rt.Store) (uint64, error) {
+	switch ref := v.ref.(type) {
+	case nil:
+		return 0, nil
+	case I31:
+		return ref.Ref(), nil
+	case *Object:
+		if ref == nil || ref.impl().Store() != s {
+			return 0, ErrWrongStore
+		}
+		if (ref.Type() == ExnRef) == (v.typ == ExnRef) {
+			return ref.impl().Ref(), nil
+		}
+	case *Func:
+		if v.typ == FuncRef {
+			return s.FuncRef(ref.impl())
+		}
+	}
+	return s.HostRef(v.ref)
+}
+
+func liftRef(s *rt.Store, t ValType, ref uint64) Value {
+	v := Value{typ: valueType(t)}
+	switch {
+	case ref == 0:
+	case v.typ == FuncRef:
+		v.ref = (*Func)(s.FuncAt(ref))
+	default:
+		v.ref = s.Resolve(ref)
+		if h, ok := v.ref.(*rt.Handle); ok {
+			v.ref = (*Object)(h)
+		}
+	}
+	return v
+}
