@@ -57,6 +57,15 @@ type Config struct {
 	// calls and loop turns, at once and on the calling goroutine. Runs are then
 	// repeatable, which suits tests.
 	TierUpAfter int32
+	// CacheDir, if set, is a folder in which machine code is kept for later engines
+	// and processes, such as [DefaultCacheDir]. It is created if need be. No fault of
+	// the cache fails anything; [Engine.CacheErr] tells of it.
+	CacheDir string
+	// CacheLimit bounds the bytes in CacheDir; 0 means 1 GiB.
+	CacheLimit int64
+	// Progress, if set, is told how many bytes of a module's function bodies
+	// [Engine.Compile] has compiled. The calls for one module do not overlap.
+	Progress func(done, total int)
 	// Perf describes generated code to perf and samply, in files under PerfDir.
 	// If it is empty, the environment variable WASMJIT_PERF stands for it.
 	Perf    PerfMode
@@ -70,7 +79,8 @@ type Config struct {
 // Engine compiles modules and creates stores. It is safe for concurrent use.
 type Engine struct {
 	config   Config
-	stopPerf func() error // nil without profiling output
+	stopPerf func() error    // nil without profiling output
+	cache    *compiler.Cache // nil unless Config.CacheDir is set
 	open     atomic.Bool
 }
 
@@ -83,6 +93,9 @@ func NewEngine(config Config) (*Engine, error) {
 	if config.Jobs < 0 {
 		return nil, errors.New("the number of jobs is negative")
 	}
+	if config.CacheLimit < 0 {
+		return nil, errors.New("the cache's limit is negative")
+	}
 	config.SourceDirs = slices.Clone(config.SourceDirs)
 	// perf must hear of the dump before any code becomes executable.
 	stopPerf, err := startPerf(config)
@@ -94,12 +107,19 @@ func NewEngine(config Config) (*Engine, error) {
 	if err := rt.Init(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	if config.CacheDir != "" {
+		e.cache = compiler.OpenCache(config.CacheDir, config.CacheLimit)
+	}
 	return e, nil
 }
 
-// Close completes the engine's profiling output. The engine then compiles no
-// modules and creates no stores, but those that exist stay usable.
+// Close completes the engine's profiling output, and saves in the cache what its
+// modules have optimized so far. The engine then compiles no modules and creates
+// no stores, but those that exist stay usable.
 func (e *Engine) Close() error {
+	if e.cache != nil {
+		e.cache.Save()
+	}
 	if !e.open.Swap(false) || e.stopPerf == nil {
 		return nil
 	}

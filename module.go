@@ -39,12 +39,19 @@ type CompileStats struct {
 	LoopEntries int
 	// Fallbacks counts the functions that the optimizer left to the baseline.
 	Fallbacks int
+	// Cached counts the functions that came from the cache, and so from neither tier.
+	Cached int
 	// CodeBytes is the size of the machine code.
 	CodeBytes int64
 	// The tiers' times are summed over the goroutines that compile. Validation
 	// has a time of its own only under TierAuto; the tiers otherwise include it.
 	ValidateTime, BaselineTime, OptimizeTime time.Duration
+	// CacheTime went to hashing the module, and to reading and writing its entry.
+	CacheTime time.Duration
 }
+
+// Add adds the counts and times of another module to s.
+func (s *CompileStats) Add(other CompileStats) { (*compiler.Stats)(s).Add(compiler.Stats(other)) }
 
 // Compile validates and compiles a module in the binary format. A faulty module
 // gives a [*ModuleError]. The Module keeps binary, which must not change afterwards.
@@ -58,7 +65,8 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	}
 	explain.AllowSources(decoded, e.config.SourceDirs)
 	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
-	program, err := compiler.Load(ctx, codegen.NewModule(decoded, &target.Convention), options)
+	options.Progress = e.config.Progress
+	program, err := e.cache.Load(ctx, codegen.NewModule(decoded, &target.Convention), options)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +75,10 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 
 // Close frees the module's code, once every Store that instantiated it is
 // closed too. Its instances stay usable, but it cannot be instantiated again.
+// What has been optimized is saved in the cache, now and when the code is freed.
 func (m *Module) Close() error {
 	if !m.closed.Swap(true) {
+		m.code.Save()
 		m.code.Release()
 	}
 	return nil

@@ -39,6 +39,10 @@ type Options struct {
 	// TierUpAfter, if positive, makes Auto optimize a function after that many
 	// calls and loop turns, at once and on the guest's goroutine.
 	TierUpAfter int32
+	// Progress, if set, hears how many bytes of the bodies Load has compiled.
+	Progress func(done, total int)
+
+	slot *cacheSlot // set by Cache.Load
 }
 
 func (o Options) jobs() int {
@@ -55,21 +59,27 @@ type Stats struct {
 	LoopEntries int
 	// Fallbacks are the functions that were too much work to optimize.
 	Fallbacks int
+	// Cached are the functions that came from the cache.
+	Cached    int
 	CodeBytes int64
 	// The tiers' times are summed over the workers. Validation has a time of its
 	// own only under Auto.
 	ValidateTime, BaselineTime, OptimizeTime time.Duration
+	CacheTime                                time.Duration
 }
 
-func (s *Stats) add(more Stats) {
+// Add adds more to s.
+func (s *Stats) Add(more Stats) {
 	s.Baseline += more.Baseline
 	s.Optimized += more.Optimized
 	s.LoopEntries += more.LoopEntries
 	s.Fallbacks += more.Fallbacks
+	s.Cached += more.Cached
 	s.CodeBytes += more.CodeBytes
 	s.ValidateTime += more.ValidateTime
 	s.BaselineTime += more.BaselineTime
 	s.OptimizeTime += more.OptimizeTime
+	s.CacheTime += more.CacheTime
 }
 
 // Program is a module that is ready to run. It is safe for concurrent use.
@@ -77,19 +87,21 @@ type Program struct {
 	*rt.Module
 	mu    sync.Mutex
 	stats Stats
+	slot  *cacheSlot
 }
 
 // Stats returns the counts so far.
 func (p *Program) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.stats.CacheTime = p.slot.timeSpent()
 	return p.stats
 }
 
 func (p *Program) record(more Stats) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.stats.add(more)
+	p.stats.Add(more)
 }
 
 // Load validates all of m and compiles as much as its tier does in advance.
@@ -107,7 +119,7 @@ func load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 	p := new(Program)
 	var supplier rt.Supplier
 	prepare := func(deliver func(*codegen.Batch) error) (err error) {
-		p.stats, err = Compile(ctx, m, o, deliver)
+		p.stats, err = o.slot.fill(ctx, m, o, o.reporting(m, deliver))
 		return err
 	}
 	if o.Tier == Auto {
@@ -141,7 +153,7 @@ func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*co
 		})
 	var total Stats
 	for _, w := range workers {
-		total.add(w.stats)
+		total.Add(w.stats)
 	}
 	return total, err
 }

@@ -244,6 +244,7 @@ func (t *tiering) optimize(w *worker, requests []*request) []uintptr {
 	}
 	if code := w.end(Optimized); len(done) > 0 {
 		if batch, err := t.program.Install(code); err == nil {
+			t.options.slot.keep(code)
 			for j, i := range done {
 				addresses[i] = batch.Code(j).Addr()
 			}
@@ -255,6 +256,7 @@ func (t *tiering) optimize(w *worker, requests []*request) []uintptr {
 
 // Stop implements rt.Supplier.
 func (t *tiering) Stop() {
+	defer t.options.slot.close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stopped, t.queue = true, nil

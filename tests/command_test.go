@@ -227,7 +227,7 @@ func TestCommandOthers(t *testing.T) {
 		"compile start.wat --tier baseline":     {stdout: `0 optimized and 2 baseline functions, \d+ bytes of code\n`},
 		"compile invalid.wat":                   failsWith(`invalid.wat: invalid module`),
 		"compile":                               misused(`one module`),
-		"compile --no-cache hello.wat":          misused(`not defined`),
+		"compile --no-cache=1 hello.wat":        misused(`want no value`),
 
 		"validate hello.wat binary.wat future.wat":  {},
 		"validate invalid.wat hello.wat syntax.wat": {1, "", `wasmjit: invalid.wat: .*type mismatch.*\nwasmjit: syntax.wat:2:9: .*\n`},
@@ -243,8 +243,9 @@ func TestCommandOthers(t *testing.T) {
 		"help run":   {stdout: `(?s)Usage: wasmjit run .*--dir=HOST.*--perf-dir.*`},
 		"wast -h":    {stdout: `(?s)Usage: wasmjit wast .*`},
 		"":           {2, "", `(?s).*Usage: wasmjit COMMAND.*`},
-		"cache dir":  misused(`unknown command "cache"`),
-		"help cache": misused(`unknown command "cache"`),
+		"cache dir":  {stdout: `/.*/wasmjit\n`},
+		"cache":      misused(`"dir" or "clean"`),
+		"help clean": misused(`unknown command "clean"`),
 		"hello.wat":  misused(`put "run" before it`),
 	})
 }

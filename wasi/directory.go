@@ -74,7 +74,7 @@ func (d *directory) open(path string, follow bool, how openFlags, access rights,
 		}
 		return d.openDirectory(path)
 	}
-	f, err := d.root.OpenFile(path, hostOpenFlags(how, access, flags), 0o666)
+	f, err := d.openFile(path, hostOpenFlags(how, access, flags))
 	if err != nil {
 		return nil, errnoOf(err)
 	}

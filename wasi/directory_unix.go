@@ -3,13 +3,18 @@
 package wasi
 
 import (
+	"cmp"
+	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wasmjit/wasmjit"
 )
 
 // An entry is a name in an open folder. It serves the operations that os.Root
@@ -21,7 +26,8 @@ type entry struct {
 	wantsFolder bool // the path ended in a slash
 }
 
-// at calls op with the entry that target names.
+// at calls op, which changes something, with the entry that target names. Names
+// and contents change only through here, so that no change reaches the code cache.
 func (d *directory) at(target string, op func(entry) error) error {
 	trimmed := strings.TrimRight(target, "/")
 	parent, name := path.Split(trimmed)
@@ -33,7 +39,80 @@ func (d *directory) at(target string, op func(entry) error) error {
 		return err
 	}
 	defer folder.Close()
+	info, err := folder.Stat()
+	if err != nil {
+		return err
+	}
+	if wasmjit.ReservedForCache(info, name) {
+		return errReserved
+	}
 	return op(entry{int(folder.Fd()), name, trimmed != target})
+}
+
+// errReserved refuses a change to the code cache.
+var errReserved = &fs.PathError{Op: "change", Path: "the code cache", Err: unix.EACCES}
+
+// atEnd is at, but for what a link at the end of target leads to. op must fail
+// if it is given a link.
+func (d *directory) atEnd(target string, op func(entry) error) error {
+	const maxLinks = 8 // as in os.Root
+	for range maxLinks + 1 {
+		err := d.at(target, op)
+		if err == nil || errors.Is(err, unix.EEXIST) {
+			return err
+		}
+		trimmed := strings.TrimRight(target, "/")
+		next, notLink := d.root.Readlink(trimmed)
+		if notLink != nil {
+			return err
+		}
+		if parent, _ := path.Split(trimmed); !path.IsAbs(next) {
+			next = parent + next
+		}
+		target = next + target[len(trimmed):]
+	}
+	return unix.ELOOP
+}
+
+func (d *directory) openFile(target string, flags int) (f *os.File, err error) {
+	if flags&(os.O_WRONLY|os.O_RDWR|os.O_CREATE|os.O_TRUNC) == 0 {
+		return d.root.OpenFile(target, flags, 0)
+	}
+	err = d.atEnd(target, func(e entry) error {
+		if e.wantsFolder {
+			return cmp.Or(e.checkFolder(true), error(unix.EISDIR))
+		}
+		for {
+			fd, err := unix.Openat(e.folder, e.name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o666)
+			if err == nil {
+				f = os.NewFile(uintptr(fd), target)
+			}
+			if err != unix.EINTR {
+				return err
+			}
+		}
+	})
+	return f, err
+}
+
+func (d *directory) makeFolder(target string) error {
+	err := d.at(target, func(e entry) error { return unix.Mkdirat(e.folder, e.name, 0o777) })
+	if err == errReserved {
+		// A guest that makes each folder of a path may pass through the cache's parents.
+		if _, absent := d.root.Lstat(target); absent == nil {
+			return unix.EEXIST
+		}
+	}
+	return err
+}
+
+func (d *directory) symlink(content, target string) error {
+	return d.at(target, func(e entry) error {
+		if e.wantsFolder {
+			return cmp.Or(e.checkFolder(true), error(unix.EEXIST))
+		}
+		return unix.Symlinkat(content, e.folder, e.name)
+	})
 }
 
 // checkFolder fails if wanted is set and e is not a folder.

@@ -62,6 +62,15 @@ func (*filestat) addHostFields(fs.FileInfo) {}
 
 func (*directory) setLinkTimes(string, time.Time, time.Time) error { return errors.ErrUnsupported }
 
+// There is no code cache on these systems, and so none to keep guests from.
+
+func (d *directory) openFile(path string, flags int) (*os.File, error) {
+	return d.root.OpenFile(path, flags, 0o666)
+}
+
+func (d *directory) makeFolder(path string) error       { return d.root.Mkdir(path, 0o777) }
+func (d *directory) symlink(content, path string) error { return d.root.Symlink(content, path) }
+
 func (d *directory) remove(path string, isFolder bool) error {
 	info, err := d.root.Lstat(path)
 	switch {

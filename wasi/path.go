@@ -56,7 +56,7 @@ func pathCreateDirectory(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.dir.root.Mkdir(path, 0o777))
+	return errnoOf(d.dir.makeFolder(path))
 }
 
 func pathFilestatGet(c *call) errno {
@@ -114,7 +114,7 @@ func pathSymlink(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.dir.root.Symlink(target, path))
+	return errnoOf(d.dir.symlink(target, path))
 }
 
 func pathRemoveDirectory(c *call) errno { return c.remove(rightRemoveDirectory) }

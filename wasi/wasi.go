@@ -5,7 +5,8 @@
 // and nothing else: no arguments, environment, files or standard streams.
 //
 // No path leads out of the directory that it is resolved in, whatever links or
-// renames the guest makes, and nothing changes through a read-only [Mount]. An
+// renames the guest makes, and nothing changes through a read-only [Mount]. No
+// mount lets a guest write to a code cache: see [wasmjit.ReservedForCache]. An
 // address outside the guest's memory gives EFAULT and has no other effect. A
 // guest that sleeps or waits for input stops when the context of its call ends.
 package wasi

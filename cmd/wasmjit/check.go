@@ -17,12 +17,24 @@ func compile(s *settings, operands []string) error {
 	if len(operands) != 1 {
 		return usagef("compile takes one module")
 	}
+	bar := newProgressBar()
+	if bar != nil {
+		s.engine.Progress = bar.update
+	}
 	return s.withEngine(func(engine *wasmjit.Engine) error {
 		module, err := s.compileFile(context.Background(), engine, operands[0])
+		bar.erase()
 		if err != nil {
 			return err
 		}
+		if err := engine.CacheErr(); err != nil {
+			fmt.Fprintln(os.Stderr, "wasmjit: the code is not cached:", printable(err.Error()))
+		}
 		stats := module.Stats()
+		if stats.Cached > 0 {
+			fmt.Printf("%d functions were in the cache, %d bytes of code\n", stats.Cached, stats.CodeBytes)
+			return nil
+		}
 		fmt.Printf("%d optimized and %d baseline functions, %d bytes of code\n", stats.Optimized, stats.Baseline, stats.CodeBytes)
 		return nil
 	})

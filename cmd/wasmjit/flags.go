@@ -22,6 +22,8 @@ type settings struct {
 	invoke   *string // an export's name may be empty
 	preloads []preload
 	timeout  time.Duration
+	noCache  bool
+	stats    *stopwatch
 	perfData string
 }
 
@@ -42,6 +44,9 @@ var options = [...]option{
 	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
 	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},
 	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
+	{"cache-dir", "=DIR", "Keep compiled code here; \"wasmjit cache dir\" prints the default", (*settings).setCacheDir},
+	{"no-cache", "", "Neither read nor write compiled code", (*settings).setNoCache},
+	{"stats", "", "Print where the time went to standard error", (*settings).setStats},
 	{"perf", "[=auto|source|wasm|ir|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
 	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},

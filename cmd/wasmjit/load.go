@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -110,11 +111,13 @@ func (s *settings) readModule(path string) ([]byte, error) {
 }
 
 func (s *settings) compileFile(ctx context.Context, engine *wasmjit.Engine, path string) (*wasmjit.Module, error) {
+	start := time.Now()
 	binary, err := s.readModule(path)
 	if err != nil {
 		return nil, err
 	}
 	module, err := engine.Compile(ctx, binary)
+	s.stats.loaded(module, start)
 	return module, inFile(path, err)
 }
 
@@ -125,13 +128,18 @@ func inFile(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// withEngine lends use an engine, whose profiling output is complete on return.
+// withEngine lends use an engine, whose profiling output and cache are complete on return.
 func (s *settings) withEngine(use func(*wasmjit.Engine) error) error {
-	engine, err := wasmjit.NewEngine(s.engine)
+	config := s.engineConfig()
+	engine, err := wasmjit.NewEngine(config)
 	if err != nil {
 		return err
 	}
+	if config.CacheDir != "" && config.Perf == "" { // see untilSignal
+		defer saveOnSignal(engine)()
+	}
 	err = use(engine)
+	defer s.stats.print(engine, time.Now())
 	if closing := engine.Close(); closing != nil {
 		return errors.Join(err, closing)
 	}

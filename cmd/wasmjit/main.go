@@ -37,16 +37,17 @@ type command struct {
 }
 
 func commands() []command {
-	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "perf", "perf-dir", "source-dir"}
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "source-dir"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
 			runFlags, runDetails, parseRun, run},
 		{"record", "MODULE [--] [ARGUMENT...]", "Profile a run with Linux perf, ready for perf report",
 			append([]string{"perf-data"}, runFlags...), recordDetails, parseRecord, record},
-		{"compile", "MODULE", "Compile every function, and run nothing", []string{"tier", "jobs"}, "", parseMixed, compile},
+		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "jobs", "cache-dir", "no-cache"}, "", parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
-		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after"},
+		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after", "cache-dir", "no-cache"},
 			"A folder stands for the .wast files directly in it.\n", parseMixed, runScripts},
+		{"cache", "dir|clean", "Show or empty the cache of compiled code", []string{"cache-dir"}, cacheDetails, parseMixed, manageCache},
 		{"version", "", "Print the version, and whether this machine can run guests", nil, "", parseMixed, version},
 		{"help", "[COMMAND]", "Describe a command", nil, "", parseMixed, help},
 	}

@@ -23,9 +23,13 @@ func Root(t testing.TB) string {
 	return dir
 }
 
-// Command builds cmd/wasmjit and returns the program's path.
+// Command builds cmd/wasmjit and returns the program's path. So that no test
+// touches the user's code cache, the program then has none but by --cache-dir.
 func Command(t testing.TB) string {
 	t.Helper()
+	if err := os.Setenv("WASMJIT_NO_CACHE", "1"); err != nil {
+		t.Fatal(err)
+	}
 	name := "wasmjit"
 	if runtime.GOOS == "windows" {
 		name += ".exe"

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+const cacheDetails = `"dir" prints the folder in which compiled code is kept, and "clean" empties it.
+`
+
+func (s *settings) setCacheDir(dir string) error {
+	if s.engine.CacheDir = dir; dir == "" {
+		return errors.New("want a folder")
+	}
+	return nil
+}
+
+func (s *settings) setNoCache(value string) error {
+	s.noCache = true
+	return withoutValue(value)
+}
+
+// withoutValue checks what package flag passes for a flag that takes no value.
+func withoutValue(value string) error {
+	if value != "true" {
+		return errors.New("want no value")
+	}
+	return nil
+}
+
+func (s *settings) cacheDir() (string, error) {
+	if s.engine.CacheDir != "" {
+		return s.engine.CacheDir, nil
+	}
+	return wasmjit.DefaultCacheDir()
+}
+
+// engineConfig returns s.engine with the cache that the flags choose. A user
+// without a home has none.
+func (s *settings) engineConfig() wasmjit.Config {
+	config := s.engine
+	off := s.noCache || s.engine.CacheDir == "" && os.Getenv("WASMJIT_NO_CACHE") != ""
+	if config.CacheDir, _ = s.cacheDir(); off {
+		config.CacheDir = ""
+	}
+	return config
+}
+
+func manageCache(s *settings, operands []string) error {
+	if len(operands) != 1 || operands[0] != "dir" && operands[0] != "clean" {
+		return usagef(`cache takes "dir" or "clean"`)
+	}
+	dir, err := s.cacheDir()
+	if err != nil {
+		return err
+	}
+	if operands[0] == "dir" {
+		fmt.Println(dir)
+		return nil
+	}
+	entries, bytes, err := wasmjit.CleanCache(dir)
+	if err == nil {
+		fmt.Printf("removed %d entries, %d bytes\n", entries, bytes)
+	}
+	return err
+}
+
+// signalDelay spares a short run, which has little to save, the threads that
+// listening for signals starts.
+const signalDelay = 20 * time.Millisecond
+
+// saveOnSignal has a signal that ends the process close the engine first. Once
+// one has arrived, stop never returns.
+func saveOnSignal(engine *wasmjit.Engine) (stop func()) {
+	var dying sync.Mutex
+	timer := time.AfterFunc(signalDelay, func() {
+		signals := make(chan os.Signal, 1)
+		for _, fatal := range [...]os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+			if !signal.Ignored(fatal) {
+				signal.Notify(signals, fatal)
+			}
+		}
+		received := <-signals
+		dying.Lock()
+		signal.Stop(signals)
+		engine.Close()
+		// The parent should see the signal, and not an exit status.
+		if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(received) == nil {
+			time.Sleep(time.Second)
+		}
+		os.Exit(statusSignal + int(received.(syscall.Signal)))
+	})
+	return func() {
+		timer.Stop()
+		dying.Lock()
+	}
+}

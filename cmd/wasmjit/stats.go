@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// A stopwatch gathers what --stats prints. A nil one gathers nothing.
+type stopwatch struct {
+	began   time.Time
+	loading time.Duration
+	modules []*wasmjit.Module
+}
+
+func (s *settings) setStats(value string) error {
+	s.stats = &stopwatch{began: time.Now()}
+	return withoutValue(value)
+}
+
+// loaded notes a module that has been on its way from its file since the given time.
+func (w *stopwatch) loaded(module *wasmjit.Module, since time.Time) {
+	if w != nil && module != nil {
+		w.loading += time.Since(since)
+		w.modules = append(w.modules, module)
+	}
+}
+
+// print says where the time went, once the engine has been closed. ended is when
+// the guest stopped.
+func (w *stopwatch) print(engine *wasmjit.Engine, ended time.Time) {
+	if w == nil || len(w.modules) == 0 {
+		return
+	}
+	var sum wasmjit.CompileStats
+	for _, module := range w.modules {
+		sum.Add(module.Stats())
+	}
+	cacheNote := fmt.Sprintf("%d functions found", sum.Cached)
+	if err := engine.CacheErr(); err != nil {
+		cacheNote += "; cannot write: " + printable(err.Error())
+	}
+	for _, row := range [...]struct {
+		name string
+		took time.Duration
+		note string
+	}{
+		{"load", w.loading, "from the file to a module that can start"},
+		{"execute", ended.Sub(w.began) - w.loading, "with the compiling that the guest waited for"},
+		{"total", time.Since(w.began), "of which, summed over threads:"},
+		{"  validate", sum.ValidateTime, "apart from compiling"},
+		{"  baseline", sum.BaselineTime, fmt.Sprintf("%d functions", sum.Baseline)},
+		{"  optimize", sum.OptimizeTime, fmt.Sprintf("%d functions, %d loop entries, %d declined", sum.Optimized, sum.LoopEntries, sum.Fallbacks)},
+		{"  cache", sum.CacheTime, cacheNote},
+	} {
+		fmt.Fprintf(os.Stderr, "%-10s %9.2f ms  %s\n", row.name, row.took.Seconds()*1000, row.note)
+	}
+}

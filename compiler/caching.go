@@ -1,0 +1,250 @@
+package compiler
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/compiler/cache"
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// worthAnEmptyEntry is the size from which a module gets an entry even if nothing
+// was optimized, because a hit spares validation.
+const worthAnEmptyEntry = 256 << 10
+
+// Cache loads programs through a folder of compiled code. No fault of the folder
+// fails a load. It is safe for concurrent use.
+type Cache struct {
+	folder *cache.Folder // nil if it cannot be used
+
+	mu   sync.Mutex
+	live map[*cacheSlot]struct{} // of the programs that may yet optimize something
+	err  error
+}
+
+// OpenCache returns the cache in a folder; see cache.Open.
+func OpenCache(path string, limit int64) *Cache {
+	c := &Cache{live: map[*cacheSlot]struct{}{}}
+	c.folder, c.err = cache.Open(path, limit)
+	return c
+}
+
+// Err returns the first reason why code could not be stored, or nil.
+func (c *Cache) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+func (c *Cache) note(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// Save stores what all programs have optimized so far.
+func (c *Cache) Save() {
+	c.mu.Lock()
+	slots := slices.Collect(maps.Keys(c.live))
+	c.mu.Unlock()
+	for _, s := range slots {
+		s.save()
+	}
+}
+
+// variant spells out the options that change code. Auto and Optimized share an
+// entry, since a function's optimized code is the same under both.
+func variant(o Options) string {
+	if o.Tier == Baseline {
+		return "baseline"
+	}
+	return "optimized"
+}
+
+// Load is the package's Load, but takes what it can from the cache, and adds what
+// it compiles. A nil Cache holds nothing.
+func (c *Cache) Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
+	if c == nil || c.folder == nil {
+		return Load(ctx, m, o)
+	}
+	start := time.Now()
+	s := &cacheSlot{cache: c, module: m, key: c.folder.Key(m.Bytes, variant(o), o.jobs())}
+	o.slot = s
+	p := s.restore(ctx, o)
+	s.spend(start)
+	if p == nil {
+		var err error
+		if p, err = Load(ctx, m, o); err != nil {
+			return nil, err
+		}
+		s.unsaved = o.Tier == Auto && len(m.Bytes) >= worthAnEmptyEntry
+	}
+	if p.slot = s; p.IsLazy() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.live[s] = struct{}{}
+	}
+	return p, nil
+}
+
+// A cacheSlot is one program's place in the cache. A nil one does nothing.
+type cacheSlot struct {
+	cache  *Cache
+	module *codegen.Module
+	key    cache.Key
+	spent  atomic.Int64 // nanoseconds
+
+	saving sync.Mutex // held throughout a save, so that nobody exits in the middle of one
+
+	mu      sync.Mutex
+	fresh   cache.Pack // optimized since the last save
+	unsaved bool
+}
+
+func (s *cacheSlot) spend(since time.Time) { s.spent.Add(int64(time.Since(since))) }
+
+func (s *cacheSlot) timeSpent() time.Duration {
+	if s == nil {
+		return 0
+	}
+	return time.Duration(s.spent.Load())
+}
+
+// facts returns what reading the bodies has shown about the module.
+func (s *cacheSlot) facts() (facts cache.Facts) {
+	if s.module.TailCalls {
+		facts |= cache.TailCalls
+	}
+	return facts
+}
+
+// restore makes a program from the entry, or returns nil if that cannot be done.
+// Only a valid module gets an entry, so the bodies are not read.
+func (s *cacheSlot) restore(ctx context.Context, o Options) *Program {
+	entry := s.cache.folder.Find(s.key)
+	if entry == nil {
+		return nil
+	}
+	defer entry.Close()
+	p := new(Program)
+	var supplier rt.Supplier
+	if entry.Facts&cache.Complete == 0 {
+		if o.Tier != Auto {
+			return nil
+		}
+		supplier = newTiering(p, s.module, o)
+	}
+	s.module.TailCalls = entry.Facts&cache.TailCalls != 0
+	var err error
+	p.Module, err = rt.Load(s.module, supplier, func(deliver func(*codegen.Batch) error) error {
+		return entry.Read(ctx, o.jobs(), func(b *codegen.Batch) error {
+			p.record(Stats{Cached: len(b.Funcs), CodeBytes: int64(len(b.Code))})
+			return deliver(b)
+		})
+	})
+	if err != nil {
+		return nil
+	}
+	return p
+}
+
+// fill is Compile, and stores the code as a complete entry.
+func (s *cacheSlot) fill(ctx context.Context, m *codegen.Module, o Options, deliver func(*codegen.Batch) error) (Stats, error) {
+	if s == nil {
+		return Compile(ctx, m, o, deliver)
+	}
+	w := s.cache.folder.Create(s.key)
+	defer w.Close()
+	stats, err := Compile(ctx, m, o, func(b *codegen.Batch) error {
+		start := time.Now()
+		w.Add(b)
+		s.spend(start)
+		return deliver(b)
+	})
+	if err == nil {
+		defer s.spend(time.Now())
+		s.cache.note(w.Commit(s.facts() | cache.Complete))
+	}
+	return stats, err
+}
+
+// keep sets aside the optimized functions of a batch for the next save. Entries at
+// loops are left out: they serve baseline frames, which a cached function never has.
+func (s *cacheSlot) keep(b *codegen.Batch) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fresh.Add(b, func(f *codegen.Func) bool { return f.Kind == codegen.OptimizedFunc && f.Loop == 0 })
+	s.unsaved = s.unsaved || len(s.fresh.Batches) > 0
+}
+
+// save merges the fresh code with the entry as it is now, which another process
+// may have added to. If two do so at once, the later one's entry stays.
+func (s *cacheSlot) save() {
+	if s == nil {
+		return
+	}
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mu.Lock()
+	fresh, unsaved := s.fresh, s.unsaved
+	s.fresh, s.unsaved = cache.Pack{}, false
+	s.mu.Unlock()
+	if !unsaved {
+		return
+	}
+	defer s.spend(time.Now())
+	var merged cache.Pack
+	has := make([]bool, len(s.module.Funcs))
+	isNew := func(f *codegen.Func) (is bool) {
+		is, has[f.Index] = !has[f.Index], true
+		return is
+	}
+	for _, b := range fresh.Batches {
+		merged.Add(b, isNew)
+	}
+	if entry := s.cache.folder.Find(s.key); entry != nil {
+		defer entry.Close()
+		complete := entry.Facts&cache.Complete != 0
+		// The batches before a damaged one are sound, and stay.
+		err := entry.Read(context.Background(), 1, func(b *codegen.Batch) error {
+			if !complete {
+				merged.Add(b, isNew)
+			}
+			return nil
+		})
+		if complete && err == nil {
+			return
+		}
+	}
+	w := s.cache.folder.Create(s.key)
+	defer w.Close()
+	for _, b := range merged.Batches {
+		w.Add(b)
+	}
+	s.cache.note(w.Commit(s.facts()))
+}
+
+// close saves for the last time.
+func (s *cacheSlot) close() {
+	if s == nil {
+		return
+	}
+	s.save()
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	delete(s.cache.live, s)
+}
+
+// Save stores what has been optimized so far, if the program came through a
+// Cache. It does not wait for work in the background.
+func (p *Program) Save() { p.slot.save() }
