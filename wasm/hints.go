@@ -3,6 +3,7 @@ package wasm
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -68,4 +69,35 @@ func (m *Module) readHints() (_ []funcHints, err error) {
 		return nil, errors.New("branch hints: section size mismatch")
 	}
 	return all, nil
+}
+
+// CheckBranchHints says what is wrong with the module's hints, if anything. That
+// has no bearing on whether the module is valid.
+func (m *Module) CheckBranchHints() error {
+	all, err := m.readHints()
+	if err != nil {
+		return err
+	}
+	for _, f := range all {
+		if err := m.checkHintTargets(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Module) checkHintTargets(f funcHints) error {
+	var inst Instruction
+	_, next, err := m.ReadLocals(f.index)
+	for _, hint := range f.hints {
+		at, target := uint32(0), m.Funcs[f.index].Start+hint.Pos
+		for err == nil && next <= target {
+			at = next
+			next, err = m.ReadInstruction(at, &inst)
+		}
+		if err == nil && (at != target || inst.Op != If && inst.Op != BrIf) {
+			return fmt.Errorf("branch hints: invalid target: offset %d of function %d is not an if or br_if", hint.Pos, f.index)
+		}
+	}
+	return err
 }

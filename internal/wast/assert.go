@@ -43,7 +43,7 @@ func (r *runner) assertReturn(c *text.AssertReturn) error {
 
 func (r *runner) assertRejected(c *text.AssertRejected) error {
 	if c.Failure == text.MalformedCustom || c.Failure == text.InvalidCustom {
-		return errors.New("custom annotations are not checked")
+		return assertCustom(c)
 	}
 	var def *wasmjit.Module
 	var err error

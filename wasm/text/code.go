@@ -18,6 +18,10 @@ type code struct {
 
 	body        []byte // scratch for a function body or data segment
 	namedLocals vector
+
+	inFunction bool
+	hint       hint // for the next instruction
+	bodyHints  vector
 }
 
 // A frame is an instruction that has begun and not ended.
@@ -26,6 +30,7 @@ type frame struct {
 	start   int    // in the source
 	pending int    // where its encoding starts in code.pending, while it waits
 	label   string // of a folded if, whose condition lies outside the label's scope
+	hint    hint   // of its instruction, while that waits
 }
 
 type frameKind uint8
@@ -97,6 +102,9 @@ func (p *parser) step(out []byte) []byte {
 		top = &p.frames[n-1]
 	}
 	switch {
+	case p.atOpen(hintAnnotation):
+		p.branchHint()
+		return out
 	case top.kind == inCondition && p.acceptOpen("then"):
 		top.kind = inThen
 		p.pushLabel(top.label)
@@ -121,6 +129,7 @@ func (p *parser) opcode() wasm.Op {
 	if ok {
 		return op
 	}
+	p.refuseAnnotation()
 	switch p.tok.text {
 	case "type", "param", "result", "local", "import", "export", "then":
 		p.fail("unexpected token %s: it is out of place or out of order", excerpt(p.tok.text))
@@ -140,6 +149,7 @@ func (p *parser) plain(out []byte, top *frame) []byte {
 		p.fail("unexpected token %s: it belongs to no open block", excerpt(p.tok.text))
 	}
 	p.next()
+	p.placeHint(out, p.takeHint())
 	switch {
 	case op == wasm.Else:
 		p.repeatedLabel()
@@ -162,12 +172,13 @@ func (p *parser) openFolded(out []byte) []byte {
 	if op == wasm.Else || op == wasm.End {
 		p.unexpected("an instruction")
 	}
-	f := frame{kind: inOperands, start: p.tok.start, pending: len(p.pending)}
+	f := frame{kind: inOperands, start: p.tok.start, pending: len(p.pending), hint: p.takeHint()}
 	p.next()
 	if op == wasm.If {
-		f.kind, f.label = inCondition, p.acceptID().text
+		f.kind, f.label = inCondition, p.binder("label").id.text
 	} else if opensBlock(op) {
 		f.kind = inFolded
+		p.placeHint(out, f.hint)
 		return p.beginBlock(out, op, f)
 	}
 	p.pending = p.instruction(p.pending, op)
@@ -195,13 +206,14 @@ func (p *parser) closeFolded(out []byte, top *frame) []byte {
 
 // release moves the instruction of f from pending to out.
 func (p *parser) release(out []byte, f *frame) []byte {
+	p.placeHint(out, f.hint)
 	out = append(out, p.pending[f.pending:]...)
 	p.pending = p.pending[:f.pending]
 	return out
 }
 
 func (p *parser) beginBlock(out []byte, op wasm.Op, f frame) []byte {
-	name := p.acceptID().text
+	name := p.binder("label").id.text
 	out = p.instruction(out, op)
 	p.pushLabel(name) // only now: catch clauses lie outside its scope
 	p.frames = append(p.frames, f)

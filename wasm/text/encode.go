@@ -1,6 +1,10 @@
 package text
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/wasmjit/wasmjit/wasm"
+)
 
 // sectionID is a section's code in the binary format.
 type sectionID byte
@@ -92,7 +96,12 @@ func (p *parser) binary(moduleName string) []byte {
 		size += len(p.sections[i].data) + framing
 	}
 	out := append(make([]byte, 0, size), "\x00asm\x01\x00\x00\x00"...)
+	out = append(out, p.customs[0]...)
 	for _, id := range sectionOrder {
+		out = append(out, p.customs[gapBefore(id)]...)
+		if id == sectionCode && p.hints.count > 0 {
+			out = appendCustom(out, wasm.BranchHintSection, p.hints.appendTo(nil))
+		}
 		switch section := &p.sections[id]; {
 		case id == sectionStart && section.count > 0:
 			out = appendSized(append(out, byte(id)), section.data)
@@ -101,19 +110,22 @@ func (p *parser) binary(moduleName string) []byte {
 		default:
 			out = section.appendSection(out, byte(id))
 		}
+		out = append(out, p.customs[gapAfter(id)]...)
 	}
+	out = append(out, p.customs[lastGap]...)
 	if names != nil {
-		out = appendSized(append(out, byte(sectionCustom)), names)
+		out = appendCustom(out, "name", names)
 	}
 	return out
 }
 
+func appendCustom(out []byte, name string, contents []byte) []byte {
+	return appendSized(append(out, byte(sectionCustom)), append(appendSized(nil, name), contents...))
+}
+
 // nameSection returns nil if nothing has a name.
 func (p *parser) nameSection(moduleName string) []byte {
-	if moduleName == "" && p.funcNames.count == 0 && p.localNames.count == 0 {
-		return nil
-	}
-	out := appendSized(nil, "name")
+	var out []byte
 	if moduleName != "" {
 		out = appendSized(append(out, nameOfModule), appendSized(nil, moduleName))
 	}

@@ -27,6 +27,8 @@ func (p *parser) defineFields(start lexer) {
 			p.elemField()
 		case "data":
 			p.dataField()
+		case customAnnotation:
+			p.customField()
 		default:
 			p.externField()
 		}
@@ -38,8 +40,8 @@ func (p *parser) defineFields(start lexer) {
 func (p *parser) define(s space) uint32 {
 	index := p.defined[s]
 	p.defined[s]++
-	if id := p.acceptID(); s == spaceFunc && id.text != "" {
-		p.funcNames.add(appendSized(appendU32(p.funcNames.data, index), id.text))
+	if name := p.binder(spaceNames[s]).name; s == spaceFunc && name != "" {
+		p.funcNames.add(appendSized(appendU32(p.funcNames.data, index), name))
 	}
 	p.scopes[spaceLocal].reset()
 	p.namedLocals.reset()
@@ -131,11 +133,14 @@ func (p *parser) function(index uint32, start int) {
 	funcs.add(appendU32(funcs.data, p.typeUse(bindParamIDs)))
 	p.body = p.locals(p.body[:0])
 	p.recordLocalNames(index)
+	p.inFunction = true
 	if p.lines == nil {
 		p.body = p.expression(p.body)
 	} else {
 		p.body = p.locatedExpression(p.body, start)
 	}
+	p.inFunction = false
+	p.recordHints(index)
 	bodies.add(appendSized(bodies.data, p.body))
 	p.scopes[spaceLocal].reset()
 }
@@ -150,8 +155,8 @@ func (p *parser) locals(out []byte) []byte {
 			runs.add(append(appendU32(runs.data, length), runType...))
 		}
 	}
-	p.declarations("local", true, func(id token) {
-		p.bindLocal(id)
+	p.declarations("local", true, func(b binder) {
+		p.bindLocal(b)
 		if nextType = p.valType(nextType[:0]); !bytes.Equal(nextType, runType) {
 			endRun()
 			runType, nextType, length = nextType, runType, 0
@@ -162,11 +167,11 @@ func (p *parser) locals(out []byte) []byte {
 	return runs.appendTo(out)
 }
 
-func (p *parser) bindLocal(id token) {
-	if id.text != "" {
-		p.namedLocals.add(appendSized(appendU32(p.namedLocals.data, p.scopes[spaceLocal].count), id.text))
+func (p *parser) bindLocal(b binder) {
+	if b.name != "" {
+		p.namedLocals.add(appendSized(appendU32(p.namedLocals.data, p.scopes[spaceLocal].count), b.name))
 	}
-	p.bind(spaceLocal, id)
+	p.bind(spaceLocal, b.id)
 }
 
 func (p *parser) recordLocalNames(funcIndex uint32) {

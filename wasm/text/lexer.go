@@ -73,6 +73,11 @@ func (l *lexer) next() {
 		l.tok, l.pos = token{start: start, kind: tokenClose}, start+1
 		return
 	case '(':
+		if byteAt(src, start+1) == '@' {
+			l.tok = token{start: start, kind: tokenOpen}
+			l.tok.text, l.pos = annotationAt(src, start)
+			return
+		}
 		head := skipBlank(src, start+1)
 		l.pos = wordEnd(src, head)
 		if l.pos == head {
@@ -120,7 +125,7 @@ func scanName(src string, i int, what string) (name string, end int) {
 	return name, end
 }
 
-// skipBlank skips white space, comments and annotations.
+// skipBlank skips white space, comments and the annotations that mean nothing.
 func skipBlank(src string, i int) int {
 	for i < len(src) {
 		switch c := src[i]; {
@@ -129,7 +134,10 @@ func skipBlank(src string, i int) int {
 		case isComment(src, i):
 			i = commentEnd(src, i)
 		case c == '(' && byteAt(src, i+1) == '@':
-			_, end := scanName(src, i+2, "annotation id")
+			keyword, end := annotationAt(src, i)
+			if keyword != "" {
+				return i
+			}
 			i = listEnd(src, end, i, "annotation")
 		default:
 			return i

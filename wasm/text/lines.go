@@ -21,8 +21,7 @@ func ParseFile(name string, src []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	section := append(appendSized(appendSized(nil, LinesSection), name), lines.funcs...)
-	return appendSized(append(module, byte(sectionCustom)), section), nil
+	return appendCustom(module, LinesSection, append(appendSized(nil, name), lines.funcs...)), nil
 }
 
 // A lineTable collects the contents of a LinesSection.

@@ -16,7 +16,7 @@ func parse(src []byte, lines *lineTable) ([]byte, error) {
 		var name string
 		wrapped := l.acceptOpen("module")
 		if wrapped {
-			name = l.acceptID().text
+			name = l.binder("module").name
 		}
 		encoded := parseFields(&l, name, lines)
 		if wrapped {
@@ -69,7 +69,9 @@ type parser struct {
 type output struct {
 	sections              [numSections]vector
 	funcNames, localNames vector
-	defined               [numSpaces]uint32 // the next index in each space
+	hints                 vector
+	customs               [lastGap + 1][]byte // whole sections
+	defined               [numSpaces]uint32   // the next index in each space
 	needsDataCount        bool
 }
 
@@ -197,7 +199,7 @@ func (p *parser) declareFields() (typeDefinitions []lexer) {
 			p.bind(p.openExtern(), p.acceptID())
 			p.skipRest(description, p.tok.start)
 			p.close()
-		case "export", "start":
+		case "export", "start", customAnnotation:
 			p.skipList()
 		default:
 			p.declareExtern()
@@ -221,7 +223,7 @@ func (p *parser) declareExtern() {
 		p.unexpected("a module field")
 	}
 	p.next()
-	p.bind(s, p.acceptID())
+	p.bind(s, p.binder(spaceNames[s]).id)
 	for p.atOpen("export") {
 		p.skipList()
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -12,7 +13,7 @@ import (
 
 // Print writes m in the text format, which [Parse] reads back as an equivalent
 // module. Names from the name section become identifiers, unless they repeat.
-// Other custom sections appear only as comments. Function bodies need not be
+// Other custom sections become annotations. Function bodies need not be
 // valid, but one that is malformed is an error.
 func Print(w io.Writer, m *wasm.Module) error {
 	p := printer{Writer: bufio.NewWriter(w), m: m, localNames: readLocalNames(m)}
@@ -37,11 +38,7 @@ func Print(w io.Writer, m *wasm.Module) error {
 		}
 	}
 	p.datas()
-	for _, c := range m.Customs {
-		if c.Name != "name" {
-			p.printf("\n  ;; custom section %s, %d bytes", quoteName(c.Name), len(c.Data))
-		}
-	}
+	p.customs()
 	p.WriteString("\n)\n")
 	return p.Flush()
 }
@@ -264,24 +261,26 @@ func (p *printer) elems() {
 }
 
 func (p *printer) datas() {
-	const bytesPerLine = 64
 	for i, d := range p.m.Datas {
 		p.printf("\n  (data (;%d;)", i)
 		p.placement(d.Mode, wasm.ExternMemory, d.Memory, d.Offset)
-		data, separator := p.m.DataBytes(uint32(i)), " "
-		if len(data) > bytesPerLine {
-			separator = "\n    "
-		}
-		for len(data) > 0 {
-			n := min(len(data), bytesPerLine)
-			out := append(append(p.AvailableBuffer(), separator...), '"')
-			for _, c := range data[:n] {
-				out = appendEscaped(out, c)
-			}
-			p.Write(append(out, '"'))
-			data = data[n:]
-		}
+		p.strings(p.m.DataBytes(uint32(i)))
 		p.WriteByte(')')
+	}
+}
+
+func (p *printer) strings(data []byte) {
+	const bytesPerLine = 64
+	separator := " "
+	if len(data) > bytesPerLine {
+		separator = "\n    "
+	}
+	for line := range slices.Chunk(data, bytesPerLine) {
+		out := append(append(p.AvailableBuffer(), separator...), '"')
+		for _, c := range line {
+			out = appendEscaped(out, c)
+		}
+		p.Write(append(out, '"'))
 	}
 }
 

@@ -17,6 +17,8 @@ func (p *printer) funcHeader(index uint32, locals int) {
 	p.WriteString("(func")
 	if id := p.funcIDs.at(index); id != "" {
 		p.printf(" %s", id)
+	} else if name := p.m.FuncName(index); name != "" {
+		p.printf(" (%s %s)", nameAnnotation, quoteName(name))
 	}
 	p.printf(" (;%d;) (type %d)", index, p.m.Funcs[index].Type)
 	p.signature(signature, p.localIDs)
@@ -48,6 +50,7 @@ func (p *printer) function(index uint32) error {
 func (p *printer) body(index, offset uint32) error {
 	// Indentation stops growing, or deep nesting would make the output quadratic.
 	const margin = "\n                                                                "
+	hints := p.m.BranchHints(index)
 	open := []wasm.Op{wasm.Block}
 	for end := p.m.Funcs[index].End; ; {
 		next, err := p.m.ReadInstruction(offset, &p.inst)
@@ -74,6 +77,7 @@ func (p *printer) body(index, offset uint32) error {
 			open = append(open, op)
 		}
 		p.WriteString(margin[:min(3+2*depth, len(margin))])
+		hints = p.hintAt(hints, offset-p.m.Funcs[index].Start)
 		p.instruction(&p.inst)
 		offset = next
 	}

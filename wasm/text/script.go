@@ -1,6 +1,9 @@
 package text
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // A Command is a step of a script: a [*Module], [*Instance], [*Register],
 // [*Action], [*AssertReturn], [*AssertAbort] or [*AssertRejected].
@@ -148,7 +151,7 @@ func (s *scriptParser) position() position {
 // script makes all of it one module.
 func (s *scriptParser) atField() bool {
 	_, ok := s.atExtern()
-	for keyword := range strings.FieldsSeq("type rec import export start elem data") {
+	for keyword := range strings.FieldsSeq("type rec import export start elem data " + customAnnotation) {
 		ok = ok || s.atOpen(keyword)
 	}
 	return ok
@@ -217,7 +220,10 @@ func (s *scriptParser) module() Command {
 		m.Binary, m.Err = Parse(s.appendStrings(nil))
 	default:
 		fields := s.lexer
-		m.Err = try(&s.where, func() { m.Binary = parseFields(&fields, m.Name, nil) })
+		m.Err = try(&s.where, func() {
+			name := cmp.Or(fields.binder("module").name, m.Name)
+			m.Binary = parseFields(&fields, name, nil)
+		})
 		if m.Err != nil {
 			s.skipRest(start, s.tok.start)
 			return m

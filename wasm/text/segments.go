@@ -65,7 +65,7 @@ type elemSegment struct {
 
 func (p *parser) elemField() {
 	p.next()
-	p.acceptID()
+	p.binder("elem")
 	segment := elemSegment{declarative: p.acceptWord("declare")}
 	namesTable := p.atOpen("table")
 	if !segment.declarative {
@@ -122,7 +122,7 @@ func (p *parser) addElem(segment *elemSegment) {
 
 func (p *parser) dataField() {
 	p.next()
-	p.acceptID()
+	p.binder("data")
 	p.dataStrings(p.placement(spaceMemory))
 }
 

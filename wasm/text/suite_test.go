@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -55,7 +54,11 @@ func eachSuiteModule(t *testing.T, visit func(t *testing.T, m *text.Module, asse
 func TestSuiteSyntax(t *testing.T) {
 	eachSuiteModule(t, func(t *testing.T, m *text.Module, assertion *text.AssertRejected) {
 		switch {
-		case assertion != nil && assertion.Failure == text.MalformedCustom, m.Form == text.FormBinary:
+		case m.Form == text.FormBinary:
+		case assertion != nil && assertion.Failure == text.MalformedCustom:
+			if want := strings.TrimPrefix(assertion.Message, "@custom annotation: "); m.Err == nil || !strings.Contains(m.Err.Error(), want) {
+				t.Errorf("line %d: got %v, want %q", m.Line(), m.Err, want)
+			}
 		case assertion == nil || assertion.Failure != text.Malformed:
 			if m.Err != nil {
 				t.Errorf("line %d: %v", m.Line(), m.Err)
@@ -89,10 +92,8 @@ func TestSuiteRoundTrip(t *testing.T) {
 			t.Errorf("line %d: %x became %x through\n%s", m.Line(), m.Binary, again, printed)
 		case (validate(again) == nil) != (verdict == nil):
 			t.Errorf("line %d: verdict %v became %v", m.Line(), verdict, validate(again))
-		case mustPrint(t, again) != customComments.ReplaceAllString(printed, ""):
+		case mustPrint(t, again) != printed:
 			t.Errorf("line %d:\n%s\nbecame\n%s", m.Line(), printed, mustPrint(t, again))
 		}
 	})
 }
-
-var customComments = regexp.MustCompile(`\n  ;; custom section .*`)

@@ -181,7 +181,7 @@ func TestPrintNames(t *testing.T) {
     (local $z f32)
     local.get $"x y"
     call 1)
-  (func (;1;) (type 1)
+  (func (@name "aa") (;1;) (type 1)
     call $"\u{202e}é"
     call 3)
   (func $"\u{202e}é" (;2;) (type 1))
@@ -237,7 +237,7 @@ func checkAnyBinary(t *testing.T, binary []byte) (printed bool) {
 	if validate(binary) == nil && validate(again) != nil {
 		t.Fatalf("%v in\n%s", validate(again), &first)
 	}
-	if second := mustPrint(t, again); second != customComments.ReplaceAllString(first.String(), "") {
+	if second := mustPrint(t, again); second != first.String() {
 		t.Fatalf("%s\nbecame\n%s", &first, second)
 	}
 	return true

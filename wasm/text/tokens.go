@@ -9,6 +9,7 @@ func (l *lexer) fail(format string, args ...any) {
 }
 
 func (l *lexer) unexpected(want string) {
+	l.refuseAnnotation()
 	var found string
 	switch l.tok.kind {
 	case tokenEOF:

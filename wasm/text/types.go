@@ -45,7 +45,7 @@ func (p *parser) recGroup() {
 	var plain bool
 	explicit := p.acceptOpen("rec")
 	for p.acceptOpen("type") {
-		p.acceptID()
+		p.binder("type")
 		start := len(group.data)
 		group.add(p.subType(group.data))
 		plain = group.data[start] == codeFunc
@@ -109,8 +109,8 @@ func (p *parser) compositeType(out []byte) []byte {
 		out = p.fieldType(append(out, codeArray))
 	case p.acceptOpen("struct"):
 		var fields vector
-		p.declarations("field", true, func(id token) {
-			t.fields.bind(id, "field")
+		p.declarations("field", true, func(b binder) {
+			t.fields.bind(b.id, "field")
 			fields.add(p.fieldType(fields.data))
 		})
 		out = fields.appendTo(append(out, codeStruct))
@@ -124,13 +124,13 @@ func (p *parser) compositeType(out []byte) []byte {
 
 // declarations reads lists that open with keyword. Each holds one item after
 // an identifier, if those are allowed, or any number of items without.
-func (p *parser) declarations(keyword string, allowID bool, item func(id token)) {
+func (p *parser) declarations(keyword string, allowID bool, item func(binder)) {
 	for p.acceptOpen(keyword) {
-		if allowID && p.tok.kind == tokenID {
-			item(p.acceptID())
+		if allowID && p.atBinder() {
+			item(p.binder(keyword))
 		} else {
 			for !p.atClose() {
-				item(token{})
+				item(binder{})
 			}
 		}
 		p.close()
@@ -150,9 +150,9 @@ const (
 // p.signature.
 func (p *parser) readSignature(ids paramIDs) {
 	p.params.reset()
-	p.declarations("param", ids != refuseParamIDs, func(id token) {
+	p.declarations("param", ids != refuseParamIDs, func(b binder) {
 		if ids == bindParamIDs {
-			p.bindLocal(id)
+			p.bindLocal(b)
 		}
 		p.params.add(p.valType(p.params.data))
 	})
@@ -162,7 +162,7 @@ func (p *parser) readSignature(ids paramIDs) {
 
 func (p *parser) readResults() {
 	p.results.reset()
-	p.declarations("result", false, func(token) { p.results.add(p.valType(p.results.data)) })
+	p.declarations("result", false, func(binder) { p.results.add(p.valType(p.results.data)) })
 }
 
 func (p *parser) signatureType() definedType {
