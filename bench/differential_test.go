@@ -10,8 +10,8 @@ import (
 // The tiers share their lowering, so only another engine can show its mistakes.
 func TestTiersAgreeWithWazero(t *testing.T) {
 	difftest.Compare(t, difftest.Seeds{First: 0, Last: 1100}, wazeroInterpreter(),
-		difftest.Wasmjit(t, wasmjit.TierBaseline, wazeroTrapName),
-		difftest.Wasmjit(t, wasmjit.TierOptimized, wazeroTrapName))
+		difftest.Wasmjit{Tier: wasmjit.TierBaseline, TrapName: wazeroTrapName}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierOptimized, TrapName: wazeroTrapName}.Engine(t))
 }
 
 func wazeroTrapName(kind wasmjit.TrapKind) string {

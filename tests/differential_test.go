@@ -20,15 +20,37 @@ import (
 //	go test ./tests -run TiersAgree -seeds 0-100000
 //
 // and to find a smaller module that fails, add -size 10.
-var generatedSeeds = difftest.Seeds{First: 0, Last: 1250}
+var (
+	generatedSeeds = difftest.Seeds{First: 0, Last: 1150}
+	laterSeeds     = difftest.Seeds{First: 0, Last: 1150, Features: wasmgen.AllFeatures}
+)
 
-func TestTiersAgree(t *testing.T) {
-	difftest.Compare(t, generatedSeeds,
-		difftest.Wasmjit(t, wasmjit.TierBaseline, wasmjit.TrapKind.Error),
-		difftest.Wasmjit(t, wasmjit.TierOptimized, wasmjit.TrapKind.Error))
+func TestTiersAgree(t *testing.T) { compareTiers(t, generatedSeeds) }
+
+func TestTiersAgreeOnLaterFeatures(t *testing.T) {
+	compareTiers(t, laterSeeds, difftest.Wasmjit{Tier: wasmjit.TierOptimized, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t))
 }
 
-func TestGeneratorEmitsEveryExecutableOpcode(t *testing.T) {
+// compareTiers holds to the baseline the optimizer, and tier-up at random calls and loop heads.
+func compareTiers(t *testing.T, seeds difftest.Seeds, more ...difftest.Engine) {
+	t.Parallel()
+	var runs, replaced int
+	observe := func(stats wasmjit.CompileStats) {
+		runs++
+		replaced += min(stats.LoopEntries, 1)
+	}
+	difftest.Compare(t, seeds, difftest.Wasmjit{Tier: wasmjit.TierBaseline}.Engine(t), append([]difftest.Engine{
+		difftest.Wasmjit{Tier: wasmjit.TierOptimized}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierAuto, MaxTierUp: 7, Observe: observe}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierAuto, MaxTierUp: 50, Observe: observe, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t),
+	}, more...)...)
+	t.Logf("%d of %d runs with tier-up replaced a running loop", replaced, runs)
+	if runs > 2000 && replaced < runs/4 {
+		t.Error("want at least a quarter")
+	}
+}
+
+func TestGeneratorEmitsEveryOpcode(t *testing.T) {
 	const wantModules = 5
 	missing := map[wasm.Op]int{}
 	for op := range wasm.Op(wasm.NumOps) {
@@ -36,8 +58,8 @@ func TestGeneratorEmitsEveryExecutableOpcode(t *testing.T) {
 			missing[op] = wantModules
 		}
 	}
-	for seed := generatedSeeds.First; seed <= generatedSeeds.Last && len(missing) > 0; seed++ {
-		m := wasmgen.Generate(seed, wasmgen.Size(seed))
+	for seed := laterSeeds.First; seed <= laterSeeds.Last && len(missing) > 0; seed++ {
+		m := wasmgen.GenerateWith(seed, wasmgen.Size(seed), laterSeeds.Features)
 		for op := range missing {
 			if m.Uses(op) {
 				if missing[op]--; missing[op] == 0 {
@@ -55,7 +77,7 @@ func TestMutatedModulesFailCleanly(t *testing.T) {
 	const mutantsPerSeed = 8
 	engines := []*wasmjit.Engine{difftest.NewEngine(t, wasmjit.TierBaseline), difftest.NewEngine(t, wasmjit.TierOptimized)}
 	valid, all := 0, 0
-	difftest.ForEach(t, difftest.Seeds{First: 600, Last: 1020}, func(ctx context.Context, c difftest.Case) error {
+	difftest.ForEach(t, difftest.Seeds{First: 600, Last: 1020, Features: wasmgen.AllFeatures}, func(ctx context.Context, c difftest.Case) error {
 		decoded, err := wasm.Decode(c.Bytes)
 		if err != nil {
 			return err
@@ -161,7 +183,8 @@ func runMutant(ctx context.Context, engine *wasmjit.Engine, binary []byte, inval
 func unlessGuestsFault(err error) error {
 	_, trapped := errors.AsType[*wasmjit.Trap](err)
 	_, unlinkable := errors.AsType[*wasmjit.LinkError](err)
-	if trapped || unlinkable || errors.Is(err, wasmjit.ErrLimit) || errors.Is(err, context.DeadlineExceeded) {
+	_, threw := errors.AsType[*wasmjit.Exception](err)
+	if trapped || threw || unlinkable || errors.Is(err, wasmjit.ErrLimit) || errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
 	return err

@@ -29,7 +29,7 @@ func (f *function) open(op wasm.Op, t wasm.FuncType, l *label) {
 	case len(t.Params) > 0 || len(t.Results) > 1:
 		f.signed(int64(f.typeIndex(t)))
 	case len(t.Results) == 1:
-		f.raw(typeCode(t.Results[0]))
+		f.valType(t.Results[0])
 	default:
 		f.raw(0x40)
 	}

@@ -2,6 +2,7 @@ package wasmgen
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -78,18 +79,74 @@ func (c *code) scramble(t wasm.ValType) {
 	}
 }
 
-func typeCode(t wasm.ValType) byte {
-	if t.IsRef() {
-		return t.Heap().Code()
+func flag(set bool, bit byte) byte {
+	if set {
+		return bit
 	}
-	return 0x80 - byte(t)
+	return 0
+}
+
+func (c *code) heapType(h wasm.HeapType) {
+	if h.IsIndex() {
+		c.signed(int64(h))
+	} else {
+		c.raw(h.Code())
+	}
+}
+
+func (c *code) valType(t wasm.ValType) {
+	const i8, i16, ref, refNull = 0x78, 0x77, 0x64, 0x63
+	switch {
+	case t == wasm.I8:
+		c.raw(i8)
+	case t == wasm.I16:
+		c.raw(i16)
+	case !t.IsRef():
+		c.raw(0x80 - byte(t))
+	default:
+		if !t.Nullable() {
+			c.raw(ref)
+		} else if t.Heap().IsIndex() {
+			c.raw(refNull)
+		}
+		c.heapType(t.Heap())
+	}
 }
 
 func (c *code) typeVector(types []wasm.ValType) {
 	c.unsigned(uint32(len(types)))
 	for _, t := range types {
-		c.raw(typeCode(t))
+		c.valType(t)
 	}
+}
+
+func (c *code) subType(t wasm.SubType) {
+	const funcForm, structForm, arrayForm, open, final = 0x60, 0x5f, 0x5e, 0x50, 0x4f
+	if t.Form == wasm.HeapFunc {
+		c.raw(funcForm)
+		c.typeVector(t.Func.Params)
+		c.typeVector(t.Func.Results)
+		return
+	}
+	c.raw(flag(t.Final, final)|flag(!t.Final, open), flag(t.Super != wasm.NoSuper, 1))
+	if t.Super != wasm.NoSuper {
+		c.unsigned(t.Super)
+	}
+	if t.Form == wasm.HeapArray {
+		c.raw(arrayForm)
+	} else {
+		c.unsigned(structForm, uint32(len(t.Fields)))
+	}
+	for _, field := range t.Fields {
+		c.valType(field.Type)
+		c.raw(flag(field.Mutable, 1))
+	}
+}
+
+func (c *code) limits(l wasm.Limits) {
+	const hasMaximum = 1
+	c.raw(hasMaximum | flag(l.Shared, 2) | flag(l.Is64, 4))
+	c.unsigned(uint32(l.Min), uint32(l.Max))
 }
 
 // section is a vector of entries.
@@ -116,36 +173,42 @@ const (
 	codeSection
 	dataSection
 	dataCountSection
+	tagSection
 )
 
 var sectionOrder = [...]byte{
-	typeSection, importSection, funcSection, tableSection, memorySection, globalSection,
+	typeSection, importSection, funcSection, tableSection, memorySection, tagSection, globalSection,
 	exportSection, elemSection, dataCountSection, codeSection, dataSection,
 }
 
-type sections [dataCountSection + 1]section
+type sections [tagSection + 1]section
 
 func (g *generator) encode() []byte {
 	var s sections
-	for _, t := range g.types {
-		c := s[typeSection].entry()
-		c.raw(0x60)
-		c.typeVector(t.Params)
-		c.typeVector(t.Results)
+	for i, t := range g.types {
+		const recGroup = 0x4e
+		switch slices.Index(g.objects, wasm.HeapType(i)) {
+		case -1:
+			s[typeSection].entry()
+		case 0:
+			s[typeSection].entry().unsigned(recGroup, uint32(len(g.objects)))
+		}
+		s[typeSection].subType(t)
+	}
+	for _, t := range g.tags {
+		s[tagSection].entry().unsigned(0, t)
 	}
 	for _, f := range g.funcs {
 		s.addFunc(f)
 	}
 	for _, v := range g.globals {
 		c := s[globalSection].entry()
-		c.raw(typeCode(v.typ), 0)
-		if v.mutable {
-			c.bytes[len(c.bytes)-1] = 1
-		}
+		c.valType(v.typ)
+		c.raw(flag(v.mutable, 1))
 		c.raw(v.init.bytes...)
 		c.op(wasm.End)
 	}
-	s.addMemory(g)
+	s.addMemories(g)
 	if g.slots != nil || g.probes != nil {
 		s.addTables(g)
 	}
@@ -185,59 +248,79 @@ func (s *sections) addFunc(f *function) {
 	declared := f.locals[len(f.Type.Params):]
 	body.unsigned(uint32(len(declared)))
 	for _, l := range declared {
-		body.raw(1, typeCode(l.typ))
+		body.raw(1)
+		body.valType(l.typ)
 	}
 	body.raw(f.bytes...)
 	s[codeSection].entry().sized(body.bytes)
 }
 
-// The flags of limits and segments.
+// The flags of segments.
 const (
-	hasMaximum      = 1
 	activeSegment   = 0
 	passiveSegment  = 1
 	activeWithIndex = 2
 	elemExpressions = 4
 )
 
-func (c *code) zeroOffset() {
-	c.number(wasm.I32, 0)
+func (c *code) zeroOffset(t wasm.ValType) {
+	c.number(t, 0)
 	c.op(wasm.End)
 }
 
-func (s *sections) addMemory(g *generator) {
-	s[memorySection].entry().unsigned(hasMaximum, 1, maxPages)
-	s.addExport(MemoryExport, wasm.ExternMemory, 0)
-	s[dataCountSection].count = numDatas
-	for i, data := range g.datas {
+func (s *sections) addMemories(g *generator) {
+	for _, data := range g.datas[:initialData] {
 		c := s[dataSection].entry()
-		if i == initialData {
-			c.raw(activeSegment)
-			c.zeroOffset()
-		} else {
-			c.raw(passiveSegment)
-		}
+		c.raw(passiveSegment)
 		c.sized(data)
 	}
+	for i, memory := range g.memories {
+		s[memorySection].entry().limits(memory)
+		c := s[dataSection].entry()
+		c.activeIn(uint32(i), memory.AddressType())
+		c.sized(g.datas[initialData][i:])
+	}
+	s[dataCountSection].count = s[dataSection].count
+	s.addExport(MemoryExport, wasm.ExternMemory, 0)
+}
+
+// activeIn begins a segment that goes to the start of a memory, or of the call table.
+func (c *code) activeIn(index uint32, address wasm.ValType) {
+	if index == 0 {
+		c.raw(activeSegment)
+	} else {
+		c.unsigned(activeWithIndex, index)
+	}
+	c.zeroOffset(address)
 }
 
 func (s *sections) addTables(g *generator) {
+	addTable := func(t wasm.ValType, min, max int) {
+		c := s[tableSection].entry()
+		c.valType(t)
+		c.limits(wasm.Limits{Min: uint64(min), Max: uint64(max), Is64: g.tableAddress == wasm.I64})
+	}
 	// The last slot of the call table stays null.
-	n := uint32(len(g.slots))
-	s[tableSection].entry().unsigned(uint32(typeCode(wasm.FuncRef)), hasMaximum, n+1, n+1)
+	addTable(wasm.FuncRef, len(g.slots)+1, len(g.slots)+1)
 	if g.probes != nil {
-		for _, t := range tableTypes[funcTable:] {
-			s[tableSection].entry().unsigned(uint32(typeCode(t)), hasMaximum, minTableSize, maxTableSize)
+		for _, t := range g.tables[funcTable:] {
+			addTable(t, minTableSize, maxTableSize)
 		}
 		// The segments keptElems, droppedElems and the first contents of funcTable.
 		for _, mode := range [...]byte{passiveSegment, passiveSegment, activeWithIndex} {
 			s.addProbes(g, mode)
 		}
 	}
+	if g.has(wasm.FeatureGC) {
+		c := s[elemSection].entry()
+		c.raw(passiveSegment | elemExpressions)
+		c.valType(wasm.AnyRef)
+		c.unsigned(minTableSize)
+		c.raw(g.objectElems.bytes...)
+	}
 	c := s[elemSection].entry()
-	c.raw(activeSegment)
-	c.zeroOffset()
-	c.unsigned(n)
+	c.activeIn(callTable, g.tableAddress)
+	c.unsigned(uint32(len(g.slots)))
 	c.unsigned(g.slots...)
 }
 
@@ -246,15 +329,15 @@ func (s *sections) addProbes(g *generator, mode byte) {
 	c.raw(mode | elemExpressions)
 	if mode == activeWithIndex {
 		c.unsigned(funcTable)
-		c.zeroOffset()
+		c.zeroOffset(g.tableAddress)
 	}
-	c.raw(typeCode(wasm.FuncRef))
+	c.valType(wasm.FuncRef)
 	c.unsigned(minTableSize)
 	for i := range minTableSize {
 		if n := i % (len(g.probes) + 1); n < len(g.probes) {
 			c.op(wasm.RefFunc, g.probes[n].index)
 		} else {
-			c.op(wasm.RefNull, uint32(typeCode(wasm.FuncRef)))
+			c.op(wasm.RefNull, uint32(wasm.HeapFunc.Code()))
 		}
 		c.op(wasm.End)
 	}

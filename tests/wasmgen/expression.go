@@ -8,7 +8,7 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-func expressionRules() []rule {
+func (g *generator) expressionRules() []rule {
 	return []rule{
 		{10, (*function).leaf},
 		{30, (*function).operator},
@@ -22,6 +22,14 @@ func expressionRules() []rule {
 		{1, (*function).interruptedValue},
 		{1, (*function).sizeValue},
 		{3, (*function).tableValue},
+		{4, (*function).sharedCondition},
+		{g.weightWith(wasm.FeatureRelaxedSIMD, 20), (*function).relaxedOperator},
+		{g.weightWith(wasm.FeatureWideArithmetic, 8), (*function).wideOperator},
+		{g.weightWith(wasm.FeatureThreads, 8), (*function).atomicValue},
+		{g.weightWith(wasm.FeatureExceptions, 20), (*function).newException},
+		{g.weightWith(wasm.FeatureTypedRefs, 8), (*function).convertedRef},
+		{g.weightWith(wasm.FeatureGC, 14), (*function).newObject},
+		{g.weightWith(wasm.FeatureGC, 12), (*function).memberValue},
 	}
 }
 
@@ -73,12 +81,9 @@ func (f *function) leaf(t wasm.ValType) bool {
 }
 
 func (f *function) literal(t wasm.ValType) {
-	switch {
-	case t == wasm.FuncRef && !f.oneIn(4):
-		f.emit(wasm.RefFunc, pick(f.random, f.needProbes()).index)
-	case t.IsRef():
-		f.emit(wasm.RefNull, uint32(typeCode(t)))
-	default:
+	if t.IsRef() {
+		f.refLiteral(t)
+	} else {
 		f.constant(t, f.slotsOf(t)...)
 	}
 }
@@ -91,8 +96,8 @@ func (f *function) opaque(t wasm.ValType) {
 	case f.oneIn(6):
 		f.emit(wasm.GlobalGet, f.global(t, false))
 	default:
-		f.i32(f.dataAddress(t))
-		f.emit(opNamed(t, "load"), 0, 0)
+		f.constant(f.memories[0].AddressType(), uint64(f.dataAddress(t)))
+		f.memoryOp(opNamed(t, "load"), memArg{})
 	}
 }
 
@@ -116,11 +121,42 @@ func (f *function) looseOperator(t wasm.ValType, tolerated nanShape) bool {
 	if t == wasm.V128 && f.oneIn(16) {
 		op = wasm.I8x16Shuffle
 	}
+	f.operation(op, tolerated)
+	return true
+}
+
+func (f *function) operation(op wasm.Op, tolerated nanShape) {
 	f.operands(op)
 	f.emit(op)
 	f.laneImmediates(op)
 	if _, out := nanShapes(op); out != exact && out != tolerated {
-		f.replaceNaNs(t, out)
+		f.replaceNaNs(wasm.ValType(op.Info().Out), out)
+	}
+}
+
+func (f *function) relaxedOperator(t wasm.ValType) bool {
+	if t == wasm.V128 {
+		f.operation(pick(f.random, ops().relaxed), exact)
+	}
+	return t == wasm.V128
+}
+
+// wideOperator leaves one half of a wide result, or feeds both to another operation.
+func (f *function) wideOperator(t wasm.ValType) bool {
+	if t != wasm.I64 {
+		return false
+	}
+	f.operation(oneOf(f.random, wasm.I64Add128, wasm.I64Sub128, wasm.I64MulWideS, wasm.I64MulWideU), exact)
+	if f.oneIn(3) {
+		f.expand(t, "x 0|x add128|sub128", "mul_wide_s|mul_wide_u")
+	}
+	if f.oneIn(3) {
+		high := f.pop(t)
+		f.emit(wasm.Drop)
+		f.get(high)
+		f.release(high)
+	} else {
+		f.sink(t)
 	}
 	return true
 }
@@ -233,8 +269,7 @@ func (f *function) condition() {
 	case f.oneIn(16):
 		f.i32(oneOf(f.random, 0, 0, 1, -1, 256))
 	case t.IsRef():
-		f.value(t)
-		f.emit(wasm.RefIsNull)
+		f.refCondition(t)
 	case t == wasm.V128:
 		f.expand(t, vectorConditions[:]...)
 	case isInteger(t) && f.oneIn(2) && f.left > 0 && f.depth <= f.maxDepth:
@@ -247,6 +282,62 @@ func (f *function) condition() {
 	for f.oneIn(5) {
 		f.emit(wasm.I32Eqz)
 	}
+	if v := f.writable(wasm.I32); v != nil && f.oneIn(12) { // a second use, which forbids fusing it away
+		f.rescue(v)
+		f.tee(v)
+		v.unread = true
+	}
+}
+
+// sharedCondition uses one condition as a value and then to choose, perhaps after
+// statements that change the memory or the flags that it came from.
+func (f *function) sharedCondition(t wasm.ValType) bool {
+	if f.oneIn(2) {
+		f.expand(oneOf(f.random, wasm.I32, wasm.I64), loadConditions[:]...)
+	} else {
+		f.condition()
+	}
+	c := f.keep(wasm.I32)
+	stays := t == wasm.I32 && f.oneIn(2)
+	if !stays {
+		f.sink(wasm.I32)
+	}
+	if f.oneIn(3) {
+		f.store(oneOf(f.random, wasm.I32, wasm.I64))
+	}
+	operand := oneOf(f.random, func() { f.leaf(t) }, func() { f.value(t) })
+	switch f.IntN(3) {
+	case 0:
+		operand()
+		operand()
+		f.get(c)
+		f.selectTyped(t)
+	case 1:
+		f.get(c)
+		f.open(wasm.If, yielding(t), &label{})
+		operand()
+		f.emit(wasm.Else)
+		operand()
+		f.close()
+	default:
+		f.open(wasm.Block, yielding(t), &label{})
+		operand()
+		f.get(c)
+		f.emit(wasm.BrIf, 0)
+		operand()
+		f.combine(t)
+		f.close()
+	}
+	if stays {
+		f.combine(t)
+	}
+	f.release(c)
+	return true
+}
+
+func (f *function) selectTyped(t wasm.ValType) {
+	f.emit(wasm.SelectTyped, 1)
+	f.valType(t)
 }
 
 // rareCondition pushes an i32 that is nearly always zero.
@@ -275,7 +366,7 @@ func (f *function) selection(t wasm.ValType) bool {
 	f.value(t)
 	f.condition()
 	if t.IsRef() || f.oneIn(4) {
-		f.emit(wasm.SelectTyped, 1, uint32(typeCode(t)))
+		f.selectTyped(t)
 	} else {
 		f.emit(wasm.Select)
 	}

@@ -13,6 +13,7 @@ type function struct {
 	code
 	index, typ                   uint32
 	imported, exported, finished bool
+	throws                       bool // it is called only where exceptions are caught
 
 	// The style, drawn once.
 	palette                 []wasm.ValType
@@ -33,6 +34,9 @@ type function struct {
 	work      int // bounds the instructions that a call executes
 	allowance int // for work
 	dead      bool
+
+	catchers     int // the enclosing try_tables that catch everything
+	literalDepth int // of the objects in the current literal
 }
 
 type local struct {
@@ -62,11 +66,11 @@ var palettes = [...][]wasm.ValType{
 }
 
 // define generates a function of about size operations.
-func (g *generator) define(t wasm.FuncType, size, allowance int) *function {
+func (g *generator) define(t wasm.FuncType, size, allowance int, throws bool) *function {
 	f := g.declare(t)
-	f.left, f.allowance = size, allowance
-	f.palette = pick(g.random, palettes[:])
-	f.statements, f.expressions = g.reweigh(statementRules()), g.reweigh(expressionRules())
+	f.left, f.allowance, f.throws = size, allowance, throws
+	f.palette = g.drawPalette()
+	f.statements, f.expressions = g.reweigh(g.statementRules()), g.reweigh(g.expressionRules())
 	f.maxDepth, f.witnessRate = g.between(2, 4), oneOf(g.random, 2, 4, 50)
 	f.variables = slices.Clone(f.locals)
 	for _, p := range f.variables {
@@ -89,11 +93,26 @@ func (g *generator) define(t wasm.FuncType, size, allowance int) *function {
 			f.absorb(v.typ)
 		}
 	}
-	f.values(t.Results)
-	f.publishSum()
+	if throws {
+		f.throwStatement(0)
+	}
+	if callee := f.tailCallee(); callee != nil {
+		f.call(callee, true)
+	} else {
+		f.values(t.Results)
+		f.publishSum()
+	}
 	f.emit(wasm.End)
 	f.finished = true
 	return f
+}
+
+// weightWith returns the weight of a rule that needs a feature.
+func (g *generator) weightWith(feature wasm.Features, weight int) int {
+	if g.has(feature) {
+		return weight
+	}
+	return 0
 }
 
 // reweigh disables some rules and favours others. The first always stays.
@@ -252,7 +271,8 @@ func (f *function) toI64(t wasm.ValType) {
 		f.emit(wasm.I64x2ExtractLane, 1)
 		f.emit(wasm.I64Add)
 		f.release(v)
-	case wasm.FuncRef, wasm.ExternRef:
+	case wasm.I64:
+	default:
 		f.identifyRef(t)
 		f.toI64(wasm.I32)
 	}
@@ -314,8 +334,23 @@ func (f *function) global(t wasm.ValType, toWrite bool) uint32 {
 		return uint32(i)
 	}
 	v := global{typ: t, mutable: toWrite || !f.oneIn(3)}
-	init := function{generator: f.generator, dead: true}
-	init.literal(t)
-	v.init = init.code
+	v.init = f.constantExpression(t)
 	return f.newGlobal(v)
+}
+
+func (g *generator) constantExpression(t wasm.ValType) code {
+	f := function{generator: g, dead: true}
+	operand := func() {
+		i := pickWhere(g.random, g.globals, func(v global) bool { return v.typ == t && !v.mutable })
+		if i >= 0 && g.has(wasm.FeatureExtendedConst) && g.oneIn(2) {
+			f.emit(wasm.GlobalGet, uint32(i))
+		} else {
+			f.literal(t)
+		}
+	}
+	for operand(); isInteger(t) && g.has(wasm.FeatureExtendedConst) && !g.oneIn(3); {
+		operand()
+		f.expand(t, "add|sub|mul")
+	}
+	return f.code
 }

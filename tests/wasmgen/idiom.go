@@ -12,6 +12,7 @@ import (
 //
 //	x        any value
 //	a, b     any value, the same at each mention
+//	>a       makes a of the value on top of the stack, which stays
 //	?        a condition
 //	c, d     any constant; one that is safe to divide by
 //	s, m, p  a shift count; a mask; a power of two
@@ -85,6 +86,18 @@ var integerIdioms = [...]string{
 	"load8_s|load8_u|load16_s|load16_u m and",
 	"load8_s|load8_u|load16_s|load16_u extend8_s|extend16_s",
 	"load8_s|load8_u|load16_s|load16_u s shr_s|shr_u",
+
+	// What could be fused into its user has a second one.
+	"x load >a add|sub|and|mul a xor|add",
+	"load|load8_u|load16_s >a x a c|0 cmp select",
+	"load8_u|load16_u >a extend8_s|extend16_s a add|xor",
+	"x x 1|2|3 shl >a add a xor|sub",
+	"x x and|sub|add >a x a 0 cmp select",
+	"x x -1 xor >a and a add",
+	"x s shr_u >a m and a add|xor",
+	"b s shl >a b ~ shr_u or a add",
+	"x x load c|x cmp i32.>a select x i32.a select",
+	"x x x x cmp i32.>a select c i32.a i32.eqz select",
 }
 
 var i32Idioms = [...]string{
@@ -101,6 +114,8 @@ var i32Idioms = [...]string{
 	"x ? add|sub",
 	"0 ? sub",
 	"? 1|2|-1 and|xor",
+	"load|load8_u|load16_s c|x cmp >a x x a select add|xor",
+	"? >a x add x a select",
 }
 
 var i64Idioms = [...]string{
@@ -185,6 +200,16 @@ var integerConditions = [...]string{
 	"? ? ? select",
 }
 
+// loadConditions compare a loaded value, which a machine can do in one instruction.
+var loadConditions = [...]string{
+	"load|load|load8_u|load8_s|load16_u c|0|x cmp",
+	"x load cmp",
+	"load|load8_u p|m and eqz",
+	"load|load8_u|load16_u eqz",
+	"f32.x f32.load f32.cmp",
+	"f64.load f64.c f64.cmp",
+}
+
 var vectorConditions = [...]string{
 	"x x i64x2.lt_s|f64x2.ge any_true|i64x2.all_true",
 	"x i8x16.all_true|i16x8.all_true|i32x4.all_true|any_true",
@@ -251,6 +276,8 @@ func (e *expansion) word(t wasm.ValType, word string) {
 		} else {
 			e.get(*l)
 		}
+	case ">a":
+		e.bound[0] = e.keep(t)
 	case "?":
 		e.condition()
 	case "cmp":

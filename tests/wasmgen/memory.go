@@ -18,13 +18,68 @@ const (
 
 // The data segments.
 const (
-	initialData = iota
-	keptData
+	keptData    = iota
 	droppedData // by data.drop, at any time
+	initialData // one for each memory
 	numDatas
 
 	passiveDataSize = 64
 )
+
+// memArg is the immediate of an access.
+type memArg struct {
+	memory uint32
+	offset uint64
+}
+
+func (g *generator) declareMemories() {
+	for range 1 + g.weightWith(wasm.FeatureMultiMemory, g.between(1, 2)) {
+		g.memories = append(g.memories, wasm.Limits{
+			Min: 1, Max: maxPages,
+			Is64:   g.has(wasm.FeatureMemory64) && !g.oneIn(4),
+			Shared: g.has(wasm.FeatureThreads) && !g.oneIn(3),
+		})
+	}
+}
+
+func (g *generator) someMemory() uint32 { return uint32(g.IntN(len(g.memories))) }
+
+// widen turns the i32 on top of the stack into an address or count of type t.
+// A risky one, which only random code has, is in bounds only if its upper half is ignored.
+func (f *function) widen(t wasm.ValType) {
+	if t == wasm.I32 {
+		return
+	}
+	if f.emit(wasm.I64ExtendI32U); f.statements != nil && f.hazard() && f.oneIn(2) {
+		f.expand(t, "4294967296|-4294967296|-9223372036854775808 add|or")
+	}
+}
+
+// narrowAddress turns a size of type t into an i32.
+func (f *function) narrowAddress(t wasm.ValType) {
+	if t == wasm.I64 {
+		f.emit(wasm.I32WrapI64)
+	}
+}
+
+// digestMemory pushes an i64 that depends on all of a memory.
+func (f *function) digestMemory(memory uint32) {
+	at, sum := f.newLocal(wasm.I32), []wasm.ValType{wasm.I64}
+	f.memoryEnd(memory, 0)
+	f.tee(at)
+	f.toI64(wasm.I32)
+	f.open(wasm.Loop, wasm.FuncType{Params: sum, Results: sum}, &label{})
+	f.apply(wasm.I64Mul, 31)
+	f.get(at)
+	f.apply(wasm.I32Sub, 8)
+	f.tee(at)
+	f.widen(f.memories[memory].AddressType())
+	f.memoryOp(wasm.I64Load, memArg{memory: memory})
+	f.emit(wasm.I64Add)
+	f.get(at)
+	f.emit(wasm.BrIf, 0)
+	f.close()
+}
 
 func (g *generator) declareData() {
 	var data []byte
@@ -35,7 +90,7 @@ func (g *generator) declareData() {
 			}
 		}
 	}
-	g.datas = [...][]byte{initialData: data, keptData: data[regionSize:][:passiveDataSize], droppedData: data[:passiveDataSize]}
+	g.datas = [...][]byte{initialData: data, keptData: data[regionSize:], droppedData: data[:passiveDataSize]}
 }
 
 // dataAddress returns where an initial value of type t lies.
@@ -75,8 +130,8 @@ func (f *function) pointer() {
 }
 
 // nearbyOffset returns one of a few offsets, most of them aligned.
-func (f *function) nearbyOffset() uint32 {
-	return uint32(oneOf(f.random, 0, 0, 4, 8, 16, f.IntN(20)))
+func (f *function) nearbyOffset() uint64 {
+	return uint64(oneOf(f.random, 0, 0, 4, 8, 16, f.IntN(20)))
 }
 
 // addressIdioms stay within the first page. Some wrap around on the way, and so
@@ -98,11 +153,40 @@ var addressIdioms = [...]string{
 	"64 80 ? select",
 }
 
-// address pushes an address for op and returns the offset to go with it.
-func (f *function) address(op wasm.Op) uint32 {
+// wideAddressIdioms are like addressIdioms, for 64-bit memories.
+var wideAddressIdioms = [...]string{
+	"x 63|255|1020|32767 and",
+	"x 15|63 and 1|2|3|4 shl 0|64|4096 add",
+	"x 56|58 shr_u",
+	"x -64 or 128 add",
+	"x 31 and 4294967296 add -4294967232 add",
+	"x 31 and 4611686018427387904 or 2|3 shl",
+	"i32.x i32.-64 i32.or extend_i32_s 128 add",
+}
+
+// address pushes an address for op and returns the immediate to go with it.
+func (f *function) address(op wasm.Op) memArg { return f.addressIn(f.someMemory(), op) }
+
+func (f *function) addressIn(memory uint32, op wasm.Op) memArg {
+	t := f.memories[memory].AddressType()
+	switch {
+	case t == wasm.I64 && f.hazard() && f.oneIn(3): // the sum may wrap around to a valid address
+		f.expand(t, "0|64|-1|-8|-4294967296|-9223372036854775808", "x", "x 63 and -64 add")
+		return memArg{memory, oneOf[uint64](f.random, 0, 128, 1<<31, 1<<32, 1<<32+hotBase, 1<<63, math.MaxUint64-7, math.MaxUint64)}
+	case t == wasm.I64 && f.oneIn(3):
+		f.expand(t, wideAddressIdioms[:]...)
+		return memArg{memory, f.nearbyOffset()}
+	}
+	offset := f.narrowAddressIn(memory, op)
+	f.widen(t)
+	return memArg{memory, offset}
+}
+
+// narrowAddressIn pushes an address as an i32, and returns the offset.
+func (f *function) narrowAddressIn(memory uint32, op wasm.Op) uint64 {
 	size := int(op.Info().Size)
 	if f.hazard() && f.oneIn(2) {
-		return f.wildAddress(size)
+		return uint64(f.wildAddress(memory, size))
 	}
 	switch n := f.IntN(16); {
 	case n < 5:
@@ -118,30 +202,31 @@ func (f *function) address(op wasm.Op) uint32 {
 	case n < 11: // the last bytes of the first page, or of the memory
 		if f.oneIn(2) {
 			f.i32(0)
-			return uint32(wasm.PageSize - size)
+			return uint64(wasm.PageSize - size)
 		}
-		f.memoryEnd(-size)
+		f.memoryEnd(memory, -size)
 		return 0
 	case n < 12:
 		f.pointer()
-		return uint32(oneOf(f.random, 127, 128, f.IntN(wasm.PageSize/2)))
+		return uint64(oneOf(f.random, 127, 128, f.IntN(wasm.PageSize/2)))
 	default:
 		f.expand(wasm.I32, addressIdioms[:]...)
 	}
 	return f.nearbyOffset()
 }
 
-func (f *function) memoryEnd(plus int) {
-	f.emit(wasm.MemorySize, 0)
+func (f *function) memoryEnd(memory uint32, plus int) {
+	f.emit(wasm.MemorySize, memory)
+	f.narrowAddress(f.memories[memory].AddressType())
 	f.apply(wasm.I32Shl, 16)
 	f.apply(wasm.I32Add, plus)
 }
 
 // wildAddress is like address, for an access that is probably out of bounds.
-func (f *function) wildAddress(size int) uint32 {
+func (f *function) wildAddress(memory uint32, size int) uint32 {
 	switch f.IntN(4) {
 	case 0:
-		f.memoryEnd(f.between(-size, 0))
+		f.memoryEnd(memory, f.between(-size, 0))
 		return 1
 	case 1:
 		f.pointer()
@@ -156,15 +241,25 @@ func (f *function) wildAddress(size int) uint32 {
 
 // access emits a load or store whose address is on the stack. If op takes a
 // value as well, it generates one.
-func (f *function) access(op wasm.Op, offset uint32) {
+func (f *function) access(op wasm.Op, at memArg) {
 	if kind := op.Info().In[1]; kind != wasm.KindNone {
 		f.value(wasm.ValType(kind))
 	}
-	f.memoryOp(op, offset)
+	f.memoryOp(op, at)
 }
 
-func (f *function) memoryOp(op wasm.Op, offset uint32) {
-	f.emit(op, uint32(f.IntN(bits.Len8(op.Info().Size))), offset)
+func (f *function) memoryOp(op wasm.Op, at memArg) {
+	const hasMemory = 1 << 6
+	align := bits.Len8(op.Info().Size) - 1
+	if op.Class() != wasm.ClassAtomic {
+		align = f.between(0, align)
+	}
+	if at.memory == 0 {
+		f.emit(op, uint32(align))
+	} else {
+		f.emit(op, uint32(align|hasMemory), at.memory)
+	}
+	f.bytes = binary.AppendUvarint(f.bytes, at.offset)
 	f.laneImmediates(op)
 }
 
@@ -201,14 +296,14 @@ func (f *function) modifyMemory(t wasm.ValType) bool {
 	}
 	store := pick(f.random, ops().stores[t])
 	load := f.matchingLoad(t, store)
-	offset := f.address(opNamed(t, "load"))
-	address := f.keep(wasm.I32)
+	at := f.address(opNamed(t, "load"))
+	address := f.keep(f.memories[at.memory].AddressType())
 	reversed := f.oneIn(4)
 	if reversed {
 		f.value(t)
 	}
 	f.get(address)
-	f.memoryOp(load, offset)
+	f.memoryOp(load, at)
 	switch {
 	case reversed:
 		f.combine(t)
@@ -222,9 +317,9 @@ func (f *function) modifyMemory(t wasm.ValType) bool {
 		f.tee(v)
 	}
 	if f.oneIn(10) {
-		offset /= 2
+		at.offset /= 2
 	}
-	f.memoryOp(store, offset)
+	f.memoryOp(store, at)
 	f.release(address)
 	return true
 }
@@ -238,6 +333,7 @@ func (f *function) overlappingAccesses(t wasm.ValType) bool {
 	f.pointer()
 	address := f.pop(wasm.I32)
 	store, offset := pick(f.random, ops().stores[t]), f.nearbyOffset()
+	memory := f.someMemory()
 	var loaded []wasm.ValType
 	for range f.between(3, 6) {
 		if f.oneIn(4) {
@@ -245,12 +341,16 @@ func (f *function) overlappingAccesses(t wasm.ValType) bool {
 				t, store = u, pick(f.random, ops().stores[u])
 			}
 		}
-		at := oneOf(f.random, offset, offset, offset+uint32(f.IntN(8)), f.nearbyOffset())
+		at := memArg{
+			oneOf(f.random, memory, memory, f.someMemory()),
+			oneOf(f.random, offset, offset, offset+uint64(f.IntN(8)), f.nearbyOffset()),
+		}
 		if f.oneIn(6) {
 			f.pointer()
 		} else {
 			f.get(address)
 		}
+		f.widen(f.memories[at.memory].AddressType())
 		if f.oneIn(2) {
 			f.access(store, at)
 		} else {
@@ -279,16 +379,17 @@ func (f *function) length(limit int) {
 	}
 }
 
-func (f *function) bulkAddress() {
+func (f *function) bulkAddress(memory uint32) {
 	switch {
 	case f.hazard():
-		f.memoryEnd(f.between(-8, 1))
+		f.memoryEnd(memory, f.between(-8, 1))
 	case f.oneIn(2):
 		f.pointer()
 		f.apply(wasm.I32Add, f.between(-20, 40))
 	default:
 		f.expand(wasm.I32, addressIdioms[:]...)
 	}
+	f.widen(f.memories[memory].AddressType())
 }
 
 func (f *function) bulkMemory(wasm.ValType) bool {
@@ -296,7 +397,8 @@ func (f *function) bulkMemory(wasm.ValType) bool {
 		f.emit(wasm.DataDrop, droppedData)
 		return true
 	}
-	f.bulkAddress()
+	to, from := f.someMemory(), f.someMemory()
+	f.bulkAddress(to)
 	switch f.IntN(6) {
 	case 0:
 		f.length(passiveDataSize / 2)
@@ -305,29 +407,32 @@ func (f *function) bulkMemory(wasm.ValType) bool {
 		if f.hazard() {
 			segment = droppedData // not initialData: wazero 1.12 fails to drop an active segment
 		}
-		f.emit(wasm.MemoryInit, segment, 0)
+		f.emit(wasm.MemoryInit, segment, to)
 	case 1, 2:
 		f.expand(wasm.I32, "x|c|0")
 		f.length(oneOf(f.random, 32, 32, 256))
-		f.emit(wasm.MemoryFill, 0)
+		f.widen(f.memories[to].AddressType())
+		f.emit(wasm.MemoryFill, to)
 	default:
-		f.bulkAddress()
+		f.bulkAddress(from)
 		f.length(oneOf(f.random, 64, 256, 8192))
-		f.emit(wasm.MemoryCopy, 0, 0)
+		f.widen(min(f.memories[to].AddressType(), f.memories[from].AddressType()))
+		f.emit(wasm.MemoryCopy, to, from)
 	}
 	return true
 }
 
 // sizeValue asks for the size of the memory, or grows it.
 func (f *function) sizeValue(t wasm.ValType) bool {
-	if t != wasm.I32 {
+	memory := f.someMemory()
+	if t != f.memories[memory].AddressType() {
 		return false
 	}
 	if f.oneIn(2) {
-		f.emit(wasm.MemorySize, 0)
+		f.emit(wasm.MemorySize, memory)
 	} else {
-		f.expand(t, "0|1|1|-1|65536", "x 1 and")
-		f.emit(wasm.MemoryGrow, 0)
+		f.expand(t, "0|1|1|-1|65536|4294967297", "x 1 and")
+		f.emit(wasm.MemoryGrow, memory)
 	}
 	return true
 }

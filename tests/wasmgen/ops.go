@@ -15,19 +15,28 @@ type catalog struct {
 	operators, loads [wasm.KindRef][]wasm.Op
 	// The stores and the comparisons, by the kind of their last operand.
 	stores, compares [wasm.KindRef][]wasm.Op
+	// The atomic accesses, by the kind of their result.
+	atomics [wasm.KindRef][]wasm.Op
+	relaxed []wasm.Op
 }
 
 var ops = sync.OnceValue(func() *catalog {
 	c := &catalog{byName: map[string]wasm.Op{}}
 	for op := range wasm.Op(wasm.NumOps) {
 		info := op.Info()
-		if !op.Valid() || info.Feature != 0 {
+		if !op.Valid() {
 			continue
 		}
 		if _, ok := c.byName[info.Name]; !ok {
 			c.byName[info.Name] = op
 		}
+		if info.Feature == wasm.FeatureRelaxedSIMD {
+			c.relaxed = append(c.relaxed, op)
+			continue
+		}
 		switch info.Class {
+		case wasm.ClassAtomic:
+			c.atomics[info.Out] = append(c.atomics[info.Out], op)
 		case wasm.ClassCompare:
 			c.compares[info.In[1]] = append(c.compares[info.In[1]], op)
 		case wasm.ClassUnary, wasm.ClassEqz, wasm.ClassBinary, wasm.ClassTernary,
@@ -72,7 +81,7 @@ func nanShapes(op wasm.Op) (in, out nanShape) {
 		return nanShape(shape), exact
 	case slices.Contains(floatArithmetic[:], name):
 		return nanShape(shape), nanShape(shape)
-	case strings.HasPrefix(name, "promote"), strings.HasPrefix(name, "demote"):
+	case strings.HasPrefix(name, "promote"), strings.HasPrefix(name, "demote"), strings.HasPrefix(name, "relaxed"):
 		return exact, nanShape(shape)
 	}
 	return exact, exact

@@ -6,7 +6,7 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-func statementRules() []rule {
+func (g *generator) statementRules() []rule {
 	return []rule{
 		{16, (*function).assign},
 		{8, (*function).update},
@@ -30,6 +30,14 @@ func statementRules() []rule {
 		{2, (*function).dispatchLoop},
 		{5, (*function).branchIf},
 		{1, (*function).oddity},
+		{g.weightWith(wasm.FeatureTailCalls, 2), (*function).tailCallStatement},
+		{g.weightWith(wasm.FeatureThreads, 8), (*function).atomicStatement},
+		{g.weightWith(wasm.FeatureExceptions, 9), structured((*function).try)},
+		{g.weightWith(wasm.FeatureExceptions, 4), (*function).throwStatement},
+		{g.weightWith(wasm.FeatureTypedRefs, 10), (*function).refBranch},
+		{g.weightWith(wasm.FeatureGC, 8), (*function).setMember},
+		{g.weightWith(wasm.FeatureGC, 3), (*function).aliasedMembers},
+		{g.weightWith(wasm.FeatureGC, 4), (*function).bulkArray},
 	}
 }
 
@@ -149,6 +157,10 @@ func (f *function) pile(wasm.ValType) bool {
 		f.sink(t)
 	case 2:
 		f.loop(nil, nil)
+	case 3:
+		if f.has(wasm.FeatureExceptions) {
+			f.try(nil, nil)
+		}
 	}
 	f.someStatements(2)
 	f.left -= len(types) / 2

@@ -1,9 +1,13 @@
 package wasmgen
 
-import "github.com/wasmjit/wasmjit/wasm"
+import (
+	"slices"
 
-// The tables. Random code changes only the last two. Every function reference
-// that it handles is null or names a probe: a function that returns its own number.
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// The first tables; those for exceptions and objects follow. Every function reference
+// that random code handles is null or names a probe: a function that returns its own number.
 const (
 	callTable = iota
 	funcTable
@@ -14,14 +18,30 @@ const (
 	maxTableSize = 20
 )
 
-var tableTypes = [...]wasm.ValType{
-	callTable: wasm.FuncRef, funcTable: wasm.FuncRef, externTable: wasm.ExternRef, scratchTable: wasm.FuncRef,
+func (g *generator) declareTables() {
+	g.tables = []wasm.ValType{callTable: wasm.FuncRef, funcTable: wasm.FuncRef, externTable: wasm.ExternRef, scratchTable: wasm.FuncRef}
+	if g.tableAddress = wasm.I32; g.has(wasm.FeatureMemory64) && g.oneIn(2) {
+		g.tableAddress = wasm.I64
+	}
+	if g.has(wasm.FeatureExceptions) {
+		g.tables = append(g.tables, wasm.ExnRef)
+	}
+	if g.has(wasm.FeatureGC) {
+		g.needProbes()
+		g.tables = append(g.tables, wasm.AnyRef)
+		for range minTableSize {
+			g.objectElems.raw(g.constantExpression(wasm.AnyRef).bytes...)
+			g.objectElems.op(wasm.End)
+		}
+	}
 }
 
 // The passive element segments.
 const (
 	keptElems = iota
 	droppedElems
+	_
+	objectElems
 )
 
 var probeType = wasm.FuncType{Results: []wasm.ValType{wasm.I32}}
@@ -40,70 +60,95 @@ func (g *generator) needProbes() []*function {
 
 // identifyRef turns the reference on top of the stack into an i32 that tells it from others.
 func (f *function) identifyRef(t wasm.ValType) {
-	if t == wasm.ExternRef {
+	switch top := f.top(t); {
+	case top == wasm.FuncRef:
+		if f.identify == nil {
+			f.defineIdentify()
+		}
+		f.emit(wasm.Call, f.identify.index)
+	case top == wasm.ExnRef:
+		f.emit(wasm.Call, f.unpacker().index)
+	case !f.has(wasm.FeatureGC):
 		f.emit(wasm.RefIsNull)
-		return
+	default:
+		if top == wasm.ExternRef {
+			f.emit(wasm.AnyConvertExtern)
+		}
+		depth := f.between(1, 2)
+		if f.Name == StateExport {
+			depth = 3
+		}
+		f.i32(depth)
+		f.emit(wasm.Call, f.walker().index)
 	}
-	if f.identify == nil {
-		f.defineIdentify()
-	}
-	f.emit(wasm.Call, f.identify.index)
 }
 
 func (g *generator) defineIdentify() {
 	g.needProbes()
-	f := g.declare(wasm.FuncType{Params: []wasm.ValType{wasm.FuncRef}, Results: probeType.Results})
+	f := g.declareHelper(&g.identify, wasm.FuncRef)
 	f.get(f.locals[0])
 	f.emit(wasm.RefIsNull)
 	f.open(wasm.If, probeType, &label{})
 	f.i32(1)
 	f.emit(wasm.Else)
-	f.i32(0)
+	f.constant(f.tableAddress, 0)
 	f.get(f.locals[0])
 	f.emit(wasm.TableSet, scratchTable)
-	f.i32(0)
+	f.constant(f.tableAddress, 0)
 	f.emit(wasm.CallIndirect, f.typeIndex(probeType), scratchTable)
 	f.close()
 	f.emit(wasm.End)
-	f.finished = true
-	g.identify = f
 }
 
 // digestTable pushes an i32 that depends on the size and elements of a table.
 func (f *function) digestTable(table uint32) {
 	i := f.newLocal(wasm.I32)
-	f.emit(wasm.TableSize, table)
+	f.tableSize(table)
 	f.tee(i)
 	f.open(wasm.Loop, wasm.FuncType{Params: probeType.Results, Results: probeType.Results}, &label{})
 	f.apply(wasm.I32Mul, 31)
 	f.get(i)
 	f.apply(wasm.I32Sub, 1)
 	f.tee(i)
+	f.widen(f.tableAddress)
 	f.emit(wasm.TableGet, table)
-	f.identifyRef(tableTypes[table])
+	f.identifyRef(f.tables[table])
 	f.emit(wasm.I32Add)
 	f.get(i)
 	f.emit(wasm.BrIf, 0)
 	f.close()
 }
 
+func (f *function) tableSize(table uint32) {
+	f.emit(wasm.TableSize, table)
+	f.narrowAddress(f.tableAddress)
+}
+
+// tableFor returns a table that can hold t, if that is a reference type.
 func (f *function) tableFor(t wasm.ValType) uint32 {
-	f.needProbes()
-	if t == wasm.ExternRef {
-		return externTable
+	if f.needProbes(); !t.IsRef() {
+		return funcTable
 	}
-	return funcTable
+	return funcTable + uint32(slices.Index(f.tables[funcTable:], f.top(t)))
+}
+
+// tableOperand pushes an index or a count of the tables' address type.
+func (f *function) tableOperand() {
+	f.tableIndex()
+	f.widen(f.tableAddress)
 }
 
 // tableIndex pushes an index or a count; the sum of two lies within any table.
 func (f *function) tableIndex() { f.length(minTableSize / 2) }
 
 func (f *function) tableValue(t wasm.ValType) bool {
-	if !t.IsRef() {
+	if !t.IsRef() || t != f.top(t) && !f.has(wasm.FeatureGC) {
 		return false
 	}
-	f.tableIndex()
-	f.emit(wasm.TableGet, f.tableFor(t))
+	f.tableOperand()
+	if f.emit(wasm.TableGet, f.tableFor(t)); t != f.top(t) {
+		f.narrow(f.top(t), t)
+	}
 	return true
 }
 
@@ -112,23 +157,28 @@ func (f *function) tableStatement(t wasm.ValType) bool {
 		return false
 	}
 	table := f.tableFor(t)
-	t = tableTypes[table]
+	t = f.tables[table]
 	switch op := oneOf(f.random, wasm.TableSet, wasm.TableSet, wasm.TableFill, wasm.TableCopy, wasm.TableInit,
 		wasm.TableGrow, wasm.TableSize, wasm.ElemDrop); op {
 	case wasm.TableSet, wasm.TableFill:
-		f.tableIndex()
+		f.tableOperand()
 		f.value(t)
 		if op == wasm.TableFill {
-			f.tableIndex()
+			f.tableOperand()
 		}
 		f.emit(op, table)
-	case wasm.TableCopy, wasm.TableInit:
+	case wasm.TableCopy:
 		for range 3 {
-			f.tableIndex()
+			f.tableOperand()
 		}
+		f.emit(op, table, table)
+	case wasm.TableInit:
+		f.tableOperand()
+		f.tableIndex()
+		f.tableIndex()
 		switch {
-		case op == wasm.TableCopy:
-			f.emit(op, table, table)
+		case t == wasm.AnyRef:
+			f.emit(op, objectElems, table)
 		case f.hazard():
 			f.emit(op, droppedElems, funcTable)
 		default:
@@ -136,11 +186,11 @@ func (f *function) tableStatement(t wasm.ValType) bool {
 		}
 	case wasm.TableGrow:
 		f.value(t)
-		f.expand(wasm.I32, "0|1|5|-1", "x 3 and")
+		f.expand(f.tableAddress, "0|1|5|-1|4294967297", "x 3 and")
 		fallthrough
 	case wasm.TableSize:
 		f.emit(op, table)
-		f.sink(wasm.I32)
+		f.sink(f.tableAddress)
 	case wasm.ElemDrop:
 		f.emit(op, droppedElems)
 	}

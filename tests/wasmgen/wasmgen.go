@@ -9,6 +9,8 @@
 //     can see those bits.
 //   - Memories and tables have small maximums, so growth never depends on the engine.
 //
+// The exception is relaxed SIMD, on which only the tiers of one engine must agree.
+//
 // Operands are guarded so that instructions do not trap, except at a few places
 // in a quarter of the modules. Values are folded into a checksum rather than
 // dropped. Each function draws its own mix of types and constructs, because a
@@ -29,16 +31,18 @@ const (
 	HostModule   = "host"
 	MemoryExport = "memory"
 	// StateExport is a function that returns the values of the globals and a
-	// digest of the tables.
+	// digest of the tables and of the memories that are not exported.
 	StateExport = "state"
 )
 
 // Module is a generated module with the calls that exercise it.
 type Module struct {
-	Bytes   []byte
-	Imports []Func // all from HostModule
-	Calls   []Call // to be made in order, on one instance
-	State   Func
+	Seed     uint64
+	Features wasm.Features // what it may use
+	Bytes    []byte
+	Imports  []Func // all from HostModule
+	Calls    []Call // to be made in order, on one instance
+	State    Func
 
 	source *generator
 }
@@ -65,17 +69,29 @@ func Size(seed uint64) int {
 	return int(200 * math.Exp2(float64(seed%17)/4))
 }
 
-// Generate returns the module of a seed. Its size is roughly its number of operations.
-func Generate(seed uint64, size int) *Module {
+// AllFeatures is everything beyond WebAssembly 2.0 that can be generated.
+const AllFeatures = wasm.FeatureWideArithmetic<<1 - 1
+
+// Generate returns the WebAssembly 2.0 module of a seed. Its size is roughly its
+// number of operations.
+func Generate(seed uint64, size int) *Module { return GenerateWith(seed, size, 0) }
+
+// GenerateWith is like [Generate], but the module draws some of the allowed features.
+func GenerateWith(seed uint64, size int, allowed wasm.Features) *Module {
 	g := &generator{random: random{rand.New(rand.NewPCG(seed, uint64(size)))}, size: size}
 	g.hazardous = g.oneIn(4)
+	g.drawFeatures(allowed)
+	g.declareTypes()
 	g.declareImports()
+	g.declareMemories()
 	g.declareData()
+	g.declareTables()
 	for g.budget = size; g.budget > 0; {
 		t := g.signature(valueTypes[:numPlainTypes], nil)
-		g.define(t, max(g.budget/g.between(1, 2), 1), maxWork).exported = true
+		g.matchImport(&t)
+		g.define(t, max(g.budget/g.between(1, 2), 1), maxWork, false).exported = true
 	}
-	m := &Module{source: g}
+	m := &Module{Seed: seed, Features: g.features, source: g}
 	for _, f := range g.funcs {
 		if f.imported {
 			m.Imports = append(m.Imports, f.Func)
@@ -132,15 +148,24 @@ type generator struct {
 	budget    int  // operations still to be generated
 	hazardous bool // whether some guards are left out
 
-	types   []wasm.FuncType
-	funcs   []*function
-	globals []global
-	slots   []uint32 // the functions in callTable
-	datas   [numDatas][]byte
+	features wasm.Features
+	refTypes []wasm.ValType  // all that variables may have
+	objects  []wasm.HeapType // the struct and array types
 
-	checksum, recursions *uint32     // globals, once they exist
-	probes               []*function // the functions that references name
-	identify             *function
+	types        []wasm.SubType
+	tags         []uint32 // their types
+	memories     []wasm.Limits
+	tables       []wasm.ValType
+	tableAddress wasm.ValType // of every table
+	objectElems  code         // the contents of that segment
+	funcs        []*function
+	globals      []global
+	slots        []uint32 // the functions in callTable
+	datas        [numDatas][]byte
+
+	checksum, recursions   *uint32     // globals, once they exist
+	probes                 []*function // the functions that references name
+	identify, walk, unpack *function   // turn references into numbers
 
 	used   [wasm.NumOps]bool
 	places []place
@@ -203,10 +228,10 @@ func sameType(a, b wasm.FuncType) bool {
 
 // typeIndex sometimes declares a type again: equal types must match whatever their indices.
 func (g *generator) typeIndex(t wasm.FuncType) uint32 {
-	i := slices.IndexFunc(g.types, func(u wasm.FuncType) bool { return sameType(t, u) })
+	i := slices.IndexFunc(g.types, func(u wasm.SubType) bool { return u.Form == wasm.HeapFunc && sameType(t, u.Func) })
 	if i < 0 || g.oneIn(8) {
 		i = len(g.types)
-		g.types = append(g.types, t)
+		g.types = append(g.types, wasm.SubType{Func: t, Form: wasm.HeapFunc, Super: wasm.NoSuper, Final: true})
 	}
 	return uint32(i)
 }
@@ -226,6 +251,21 @@ func (g *generator) declare(t wasm.FuncType) *function {
 	}
 	g.funcs = append(g.funcs, f)
 	return f
+}
+
+// declareHelper begins a function that returns an i32 and that random code does not call.
+func (g *generator) declareHelper(into **function, params ...wasm.ValType) *function {
+	f := g.declare(wasm.FuncType{Params: params, Results: probeType.Results})
+	f.sum, f.finished, f.work = f.newLocal(wasm.I64), true, maxWork+1
+	*into = f
+	return f
+}
+
+func (f *function) returnSum() {
+	f.get(f.sum)
+	f.apply(wasm.I64RemU, math.MaxInt32)
+	f.emit(wasm.I32WrapI64)
+	f.emit(wasm.Return)
 }
 
 func (g *generator) newGlobal(v global) uint32 {
@@ -273,9 +313,14 @@ func (g *generator) defineState() *function {
 			t.Results = append(t.Results, v.typ)
 		}
 	}
-	tables := g.probes != nil
-	if tables {
-		t.Results = append(t.Results, wasm.I32, wasm.I32)
+	var tables []uint32
+	for i := uint32(funcTable); g.probes != nil && int(i) < len(g.tables); i++ {
+		if i != scratchTable {
+			tables, t.Results = append(tables, i), append(t.Results, wasm.I32)
+		}
+	}
+	for range g.memories[1:] {
+		t.Results = append(t.Results, wasm.I64)
 	}
 	f := g.declare(t)
 	f.Name, f.exported = StateExport, true
@@ -285,9 +330,11 @@ func (g *generator) defineState() *function {
 			f.identifyRef(t)
 		}
 	}
-	if tables {
-		f.digestTable(funcTable)
-		f.digestTable(externTable)
+	for _, table := range tables {
+		f.digestTable(table)
+	}
+	for i := range g.memories[1:] {
+		f.digestMemory(uint32(i + 1))
 	}
 	f.emit(wasm.End)
 	return f

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit/tests/wasmgen"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 var (
@@ -27,7 +28,10 @@ const (
 )
 
 // Seeds is a range of seeds, both ends included.
-type Seeds struct{ First, Last uint64 }
+type Seeds struct {
+	First, Last uint64
+	Features    wasm.Features // that the modules may draw
+}
 
 func (s Seeds) override(t *testing.T) Seeds {
 	if *seedsFlag == "" {
@@ -49,7 +53,6 @@ func (s Seeds) override(t *testing.T) Seeds {
 // Case is the module of one seed.
 type Case struct {
 	*wasmgen.Module
-	Seed uint64
 	path string
 }
 
@@ -73,7 +76,7 @@ func ForEach(t *testing.T, seeds Seeds, check func(context.Context, Case) error)
 		if size <= 0 {
 			size = wasmgen.Size(seed)
 		}
-		c := Case{wasmgen.Generate(seed, size), seed, filepath.Join(dir, fmt.Sprintf("seed-%d.wasm", seed))}
+		c := Case{wasmgen.GenerateWith(seed, size, seeds.Features), filepath.Join(dir, fmt.Sprintf("seed-%d.wasm", seed))}
 		if err := c.run(t.Context(), check); err != nil {
 			failures++
 			t.Errorf("seed %d: %v\nmodule: %s\nrerun:  go test -run '^%s$' -seeds %d -size %d", seed, err, c.path, t.Name(), seed, size)

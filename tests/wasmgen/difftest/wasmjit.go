@@ -16,7 +16,12 @@ import (
 // NewEngine returns an engine that lasts for the test.
 func NewEngine(t *testing.T, tier wasmjit.Tier) *wasmjit.Engine {
 	t.Helper()
-	engine, err := wasmjit.NewEngine(wasmjit.Config{Tier: tier})
+	return newEngine(t, wasmjit.Config{Tier: tier})
+}
+
+func newEngine(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
+	t.Helper()
+	engine, err := wasmjit.NewEngine(config)
 	if errors.Is(err, errors.ErrUnsupported) {
 		t.Skip(err)
 	} else if err != nil {
@@ -26,43 +31,84 @@ func NewEngine(t *testing.T, tier wasmjit.Tier) *wasmjit.Engine {
 	return engine
 }
 
-// Wasmjit returns a tier of wasmjit. It refuses a module of which the optimizer
-// left a function to the baseline, and describes traps by trapName.
-func Wasmjit(t *testing.T, tier wasmjit.Tier, trapName func(wasmjit.TrapKind) string) Engine {
+// Wasmjit is a way to run modules on wasmjit.
+type Wasmjit struct {
+	Tier wasmjit.Tier
+	// MaxTierUp bounds the TierUpAfter that each module draws, under TierAuto.
+	MaxTierUp int32
+	Limits    wasmjit.Limits
+	// TrapName describes traps, if their own words will not do.
+	TrapName func(wasmjit.TrapKind) string
+	// Observe, if not nil, is told what each run compiled.
+	Observe func(wasmjit.CompileStats)
+}
+
+// Uncaught stands for an exception that leaves the guest.
+const Uncaught Trap = "uncaught exception"
+
+// Engine returns an engine for which it is an error if the optimizer leaves a
+// function to the baseline.
+func (w Wasmjit) Engine(t *testing.T) Engine {
 	t.Helper()
-	engine := NewEngine(t, tier)
-	instantiate := func(ctx context.Context, m *wasmgen.Module, host Host) (Instance, error) {
-		module, err := engine.Compile(ctx, m.Bytes)
-		if err != nil {
-			return nil, err
-		}
-		defer module.Close()
-		if stats := module.Stats(); tier == wasmjit.TierOptimized && stats.Baseline > 0 {
-			return nil, fmt.Errorf("%d functions fell back to the baseline", stats.Baseline)
-		}
-		imports := wasmjit.Externs{}
-		for _, f := range m.Imports {
-			imports[f.Name] = wasmjit.NewRawHostFunc(wasmjit.FuncType(f.Type), func(_ *wasmjit.Caller, slots []uint64) error {
-				copy(slots, host(f, slots))
-				return nil
-			})
-		}
-		inst, err := module.Instantiate(ctx, wasmjit.Imports{wasmgen.HostModule: imports})
-		return instance{inst, trapName}, err
+	name := w.Tier.String()
+	var engines []*wasmjit.Engine
+	for after := min(w.MaxTierUp, 1); after <= w.MaxTierUp; after++ {
+		engines = append(engines, newEngine(t, wasmjit.Config{Tier: w.Tier, TierUpAfter: after}))
 	}
-	return Engine{Name: tier.String(), Instantiate: instantiate}
+	if w.MaxTierUp > 0 {
+		name += fmt.Sprintf(" (tier-up within %d)", w.MaxTierUp)
+	}
+	if w.Limits.CollectAlways {
+		name += " (always collecting)"
+	}
+	if w.TrapName == nil {
+		w.TrapName = wasmjit.TrapKind.Error
+	}
+	return Engine{Name: name, Instantiate: func(ctx context.Context, m *wasmgen.Module, host Host) (Instance, error) {
+		return w.instantiate(ctx, engines[m.Seed%uint64(len(engines))], m, host)
+	}}
+}
+
+func (w Wasmjit) instantiate(ctx context.Context, engine *wasmjit.Engine, m *wasmgen.Module, host Host) (Instance, error) {
+	module, err := engine.Compile(ctx, m.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	store, err := engine.NewStore(w.Limits)
+	if err != nil {
+		return nil, errors.Join(err, module.Close())
+	}
+	imports := wasmjit.Externs{}
+	for _, f := range m.Imports {
+		imports[f.Name] = wasmjit.NewRawHostFunc(wasmjit.FuncType(f.Type), func(_ *wasmjit.Caller, slots []uint64) error {
+			copy(slots, host(f, slots))
+			return nil
+		})
+	}
+	impl, err := store.Instantiate(ctx, module, wasmjit.Imports{wasmgen.HostModule: imports})
+	if err != nil {
+		return nil, errors.Join(err, store.Close(), module.Close())
+	}
+	return instance{w, module, impl}, nil
 }
 
 type instance struct {
-	impl     *wasmjit.Instance
-	trapName func(wasmjit.TrapKind) string
+	Wasmjit
+	module *wasmjit.Module
+	impl   *wasmjit.Instance
 }
 
 func (i instance) Call(ctx context.Context, name string, args []uint64) ([]uint64, error) {
 	f := i.impl.Func(name)
 	results, err := f.Call(ctx, Values(f.Type().Params, args)...)
+	if stats := i.module.Stats(); stats.Fallbacks > 0 || i.Tier == wasmjit.TierOptimized && stats.Baseline > 0 {
+		return nil, fmt.Errorf("functions fell back to the baseline: %+v", stats)
+	}
 	if trap, ok := errors.AsType[*wasmjit.Trap](err); ok {
-		return nil, Trap(i.trapName(trap.Kind))
+		return nil, Trap(i.TrapName(trap.Kind))
+	}
+	if _, ok := errors.AsType[*wasmjit.Exception](err); ok {
+		return nil, Uncaught
 	}
 	return slotsOf(results), err
 }
@@ -75,7 +121,13 @@ func (i instance) Memory() (data []byte, err error) {
 	return data, err
 }
 
-func (i instance) Close() { i.impl.Store().Close() }
+func (i instance) Close() {
+	if i.Observe != nil {
+		i.Observe(i.module.Stats())
+	}
+	i.impl.Store().Close()
+	i.module.Close()
+}
 
 // Values reads numbers and vectors from slots. Whatever the slots cannot supply is zero or null.
 func Values(types []wasmjit.ValType, slots []uint64) []wasmjit.Value {
