@@ -25,6 +25,8 @@ type settings struct {
 	noCache  bool
 	stats    *stopwatch
 	perfData string
+	vtune    bool
+	explore  exploring
 }
 
 type preload struct{ name, path string }
@@ -51,6 +53,9 @@ var options = [...]option{
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
 	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},
 	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
+	{"vtune", "", "Report the code to VTune; needs a build with -tags vtune", (*settings).setVTune},
+	{"func", "=NAME", "Show this function, given by name or index; repeatable", (*settings).addFunc},
+	{"html", "=FILE", "Write a web page instead of text", (*settings).setHTML},
 }
 
 func findOption(name string) option {

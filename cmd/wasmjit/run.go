@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/perfspew/vtune"
 	"github.com/wasmjit/wasmjit/wasi"
 )
 
@@ -27,7 +28,13 @@ func run(s *settings, operands []string) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, s.timeout, &stopError{"timed out after " + s.timeout.String(), statusTimeout})
 		defer cancel()
 	}
-	if s.engine.Perf != "" {
+	if s.vtune {
+		if err := startVTune(); err != nil {
+			return err
+		}
+		defer vtune.Shutdown()
+	}
+	if s.engine.Perf != "" || s.vtune {
 		ctx = untilSignal(ctx)
 	}
 	err := s.withEngine(func(engine *wasmjit.Engine) error { return runModule(ctx, engine, s, operands[0], operands[1:]) })

@@ -23,9 +23,9 @@ func Root(t testing.TB) string {
 	return dir
 }
 
-// Command builds cmd/wasmjit and returns the program's path. So that no test
+// Command builds cmd/wasmjit, with any build tags, and returns the program's path. So that no test
 // touches the user's code cache, the program then has none but by --cache-dir.
-func Command(t testing.TB) string {
+func Command(t testing.TB, tags ...string) string {
 	t.Helper()
 	if err := os.Setenv("WASMJIT_NO_CACHE", "1"); err != nil {
 		t.Fatal(err)
@@ -34,7 +34,8 @@ func Command(t testing.TB) string {
 	if runtime.GOOS == "windows" {
 		name += ".exe"
 	}
-	return goBuild(t, filepath.Join(Root(t), "cmd", "wasmjit"), name, "CGO_ENABLED=0")
+	return goBuild(t, filepath.Join(Root(t), "cmd", "wasmjit"), name, "CGO_ENABLED=0",
+		"GOFLAGS="+os.Getenv("GOFLAGS")+" -tags="+strings.Join(tags, ","))
 }
 
 // GoGuest builds the main package in dir for WASI and returns the module's path.

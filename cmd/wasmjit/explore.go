@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/explore"
+)
+
+const exploreDetails = `With a profile from "run --profile", each line has its count of samples, and
+without --func the hottest functions are shown. With neither, a small module is
+shown whole and the functions of a larger one are listed.
+
+The tier is by default what the profile sampled, or else opt.
+
+Examples:
+  wasmjit explore --func=main program.wasm
+  wasmjit run --profile=cpu.pprof program.wasm
+  wasmjit explore --profile=cpu.pprof --html=hot.html program.wasm
+`
+
+// exploring holds the flags that only explore has.
+type exploring struct {
+	funcs         []string
+	html, profile string
+}
+
+func (s *settings) addFunc(name string) error {
+	s.explore.funcs = append(s.explore.funcs, name)
+	return nil
+}
+
+func (s *settings) setHTML(path string) error { return setPath(&s.explore.html, path) }
+
+func (s *settings) setSamples(path string) error { return setPath(&s.explore.profile, path) }
+
+func setPath(setting *string, path string) error {
+	if *setting = path; path == "" {
+		return errors.New("want a file name")
+	}
+	return nil
+}
+
+// mostShown is how many functions explore shows unless they are named.
+const mostShown = 8
+
+func exploreModule(s *settings, operands []string) error {
+	if len(operands) != 1 {
+		return usagef("explore takes one module")
+	}
+	path := operands[0]
+	s.allowSourcesOf(path)
+	binary, err := s.readModule(path)
+	if err != nil {
+		return err
+	}
+	m, err := explore.Open(binary, s.engine.SourceDirs)
+	if err != nil {
+		return inFile(path, err)
+	}
+	query := explore.Query{Most: mostShown, Baseline: s.engine.Tier != wasmjit.TierOptimized, Optimized: s.engine.Tier != wasmjit.TierBaseline}
+	for _, name := range s.explore.funcs {
+		index, err := m.Find(name)
+		if err != nil {
+			return inFile(path, err)
+		}
+		query.Funcs = append(query.Funcs, index)
+	}
+	switch all := m.Funcs(); {
+	case len(all) == 0:
+		return fmt.Errorf("%s defines no function", path)
+	case query.Funcs != nil:
+	case len(all) <= mostShown:
+		query.Funcs = all
+	case s.explore.html != "":
+		return usagef("%s has %d functions; choose with --func or --profile", path, len(all))
+	default:
+		return printFuncTable(m)
+	}
+	report, err := m.Report(query)
+	if err != nil {
+		return inFile(path, err)
+	}
+	if s.explore.html == "" {
+		return report.WriteText(os.Stdout)
+	}
+	// The page holds source, which may be private.
+	page, err := os.OpenFile(s.explore.html, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(report.WriteHTML(page, filepath.Base(path)), page.Close())
+}
+
+func printFuncTable(m *explore.Module) error {
+	out := bufio.NewWriter(os.Stdout)
+	fmt.Fprintf(out, "%7s %8s  %s\n", "index", "bytes", "name (show one with --func)")
+	for _, index := range m.Funcs() {
+		fmt.Fprintf(out, "%7d %8d  %s\n", index, m.Size(index), m.Name(index))
+	}
+	return out.Flush()
+}

@@ -1,0 +1,221 @@
+package explore
+
+import (
+	"errors"
+	"fmt"
+	"sort"
+	"strings"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/disasm"
+	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler/baseline"
+	"github.com/wasmjit/wasmjit/compiler/opt"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// Version names one of the ways in which a function can be compiled.
+type Version struct {
+	Func      uint32
+	Optimized bool
+	// Counting baseline code runs down the counter that gets it optimized.
+	Counting bool
+	// Loop, unless 0, is the position in the body at which optimized code takes over.
+	Loop uint32
+}
+
+// Function is one version of a function in four columns. A row of each refers to
+// the rows that it came from by their indexes, or by none.
+type Function struct {
+	Version
+	Name    string
+	Tier    string // the Version in words
+	Size    uint32 // of the machine code
+	Samples int
+
+	Source  []SourceRow  // by file, then by line
+	Wasm    []WasmRow    // in the order of the binary, after one for the function's header
+	IR      []IRRow      // in the order of the machine code; the baseline has none
+	Machine []MachineRow // instructions, then data
+}
+
+const none = -1
+
+// WasmRow is a wasm instruction.
+type WasmRow struct {
+	Offset  uint32 // in the module
+	Depth   int    // of the blocks around it
+	Text    string
+	Source  []int // its line, then those of the calls that were inlined to bring it here
+	Samples int
+}
+
+// IRRow is an operation of the optimizer, with its registers.
+type IRRow struct {
+	Text    string
+	Wasm    int
+	Samples int
+}
+
+// MachineRow is a machine instruction or a datum.
+type MachineRow struct {
+	disasm.Inst
+	IR, Wasm int
+	Samples  int
+}
+
+// compiled is a function's machine code before linking, and what explains it.
+type compiled struct {
+	code     []byte
+	codeSize int
+	listing  codegen.Listing
+	relocs   []codegen.Reloc
+}
+
+func (m *Module) compile(v Version) (c compiled, err error) {
+	masm := new(target.Masm)
+	masm.Reset()
+	if v.Optimized {
+		c.listing, err = opt.New(m.code, masm).ExplainAt(v.Func, v.Loop)
+	} else {
+		quick := baseline.New(m.code, masm)
+		quick.Counting = v.Counting
+		c.listing, err = quick.Explain(v.Func)
+	}
+	c.code, c.codeSize, c.relocs = masm.Batch().Code, masm.CodeSize(), masm.Batch().Relocs
+	return c, err
+}
+
+// Explain compiles a function. As in the engine, one that is too
+// much work to optimize gets baseline code.
+func (m *Module) Explain(v Version) (*Function, error) {
+	c, err := m.compile(v)
+	if errors.Is(err, opt.ErrTooMuchWork) {
+		return m.Explain(Version{Func: v.Func})
+	} else if err != nil {
+		return nil, err
+	}
+	f := &Function{Version: v, Name: m.Name(v.Func), Tier: m.describe(v), Size: uint32(len(c.code))}
+	if f.Wasm, err = m.wasmRows(v.Func); err != nil {
+		return nil, err
+	}
+	m.addSource(f)
+	m.addMachineCode(f, c)
+	return f, nil
+}
+
+func (m *Module) describe(v Version) string {
+	switch {
+	case v.Loop != 0:
+		return fmt.Sprintf("optimized from the loop at @%x", m.code.Funcs[v.Func].Start+v.Loop)
+	case v.Optimized:
+		return "optimized"
+	case v.Counting:
+		return "baseline with counters"
+	}
+	return "baseline"
+}
+
+func (m *Module) wasmRows(index uint32) ([]WasmRow, error) {
+	body := m.code.Funcs[index]
+	_, offset, err := m.code.ReadLocals(index)
+	rows := []WasmRow{{Offset: body.Start, Text: printable("func "+m.code.FuncType(index).String(), maxLine)}}
+	var inst wasm.Instruction
+	for depth, next := 0, offset; offset < body.End && err == nil; offset = next {
+		next, err = m.code.ReadInstruction(offset, &inst)
+		row := WasmRow{Offset: offset, Depth: depth, Text: printable(inst.String(), maxLine)}
+		switch inst.Op {
+		case wasm.Block, wasm.Loop, wasm.If, wasm.TryTable:
+			depth++
+		case wasm.End:
+			depth = max(depth-1, 0)
+			row.Depth = depth
+		case wasm.Else:
+			row.Depth--
+		}
+		if info := inst.Op.Info(); info.Imm == wasm.ImmFunc {
+			row.Text = info.Name + " $" + m.Name(inst.X)
+		}
+		rows = append(rows, row)
+	}
+	return rows, err
+}
+
+func (m *Module) addMachineCode(f *Function, c compiled) {
+	symbols := make(map[uint32]string, len(c.relocs))
+	for _, r := range c.relocs {
+		symbols[r.Offset] = m.symbol(r.Callee)
+	}
+	// Code that no line explains is the prologue, which belongs to the header.
+	row := MachineRow{IR: none}
+	lines := c.listing
+	for _, row.Inst = range disasm.Func(c.code, c.codeSize, symbols) {
+		for ; len(lines) > 0 && lines[0].PC <= row.Offset && int(lines[0].PC) < c.codeSize; lines = lines[1:] {
+			offset := f.Wasm[0].Offset + lines[0].Pos
+			row.Wasm = lastAtOrBefore(len(f.Wasm), offset, func(i int) uint32 { return f.Wasm[i].Offset })
+			if f.Optimized {
+				row.IR = len(f.IR)
+				f.IR = append(f.IR, IRRow{Text: printable(lines[0].Text, maxLine), Wasm: row.Wasm})
+			}
+		}
+		if int(row.Offset) >= c.codeSize {
+			row.IR, row.Wasm = none, none
+		} else if callee, ok := strings.CutPrefix(f.Wasm[row.Wasm].Text, "call $"); ok && row.Name == "call" && symbols[row.Offset] == "" {
+			row.Operands += "  ; " + callee // an import
+		}
+		f.Machine = append(f.Machine, row)
+	}
+}
+
+func (m *Module) symbol(c codegen.Callee) string {
+	if index, ok := c.Func(); ok {
+		return m.Name(index)
+	}
+	if b, ok := c.Builtin(); ok {
+		return "<" + b.String() + ">"
+	}
+	return "counter"
+}
+
+// machineRow returns the index of the row that covers an offset in the code.
+func (f *Function) machineRow(offset uint32) int {
+	return lastAtOrBefore(len(f.Machine), offset, func(i int) uint32 { return f.Machine[i].Offset })
+}
+
+// lastAtOrBefore searches n ascending offsets, of which the first is not beyond offset.
+func lastAtOrBefore(n int, offset uint32, offsetOf func(int) uint32) int {
+	return sort.Search(n, func(i int) bool { return offsetOf(i) > offset }) - 1
+}
+
+// addSamples counts samples at an offset in the code, in every row that it came from.
+func (f *Function) addSamples(offset uint32, count int) {
+	row := &f.Machine[f.machineRow(offset)]
+	f.Samples += count
+	row.Samples += count
+	if row.IR != none {
+		f.IR[row.IR].Samples += count
+	}
+	if row.Wasm != none {
+		f.Wasm[row.Wasm].Samples += count
+		for _, line := range f.Wasm[row.Wasm].Source {
+			f.Source[line].Samples += count
+		}
+	}
+}
+
+// summary describes the function in a line; total is the profile's count of samples, or 0.
+func (f *Function) summary(total int) string {
+	text := fmt.Sprintf("function %d, %s, %d bytes of machine code", f.Func, f.Tier, f.Size)
+	if total > 0 {
+		text += fmt.Sprintf(", %d of %d samples (%s)", f.Samples, total, percent(f.Samples, total))
+	}
+	return text
+}
+
+func percent(part, total int) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(total)) }
+
+// indented returns the instruction behind a margin that stops growing: compilers nest blocks by the thousand.
+func (r *WasmRow) indented() string {
+	const margin = "        "
+	return margin[:min(r.Depth, len(margin))] + r.Text
+}

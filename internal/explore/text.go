@@ -1,0 +1,160 @@
+package explore
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// WriteText writes each function's source, and then a table in the order of its machine code.
+func (r *Report) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	for i, f := range r.Functions {
+		if i > 0 {
+			out.WriteString("\n")
+		}
+		fmt.Fprintf(out, "%s: %s\n", f.Name, f.summary(r.Samples))
+		writeSource(out, f)
+		out.WriteString("\n")
+		tabulate(f).write(out)
+	}
+	return out.Flush()
+}
+
+func count(samples int) string {
+	if samples == 0 {
+		return ""
+	}
+	return strconv.Itoa(samples)
+}
+
+// margin returns a count of samples in a column that is as wide as the function needs.
+func (f *Function) margin(samples int) string {
+	if f.Samples == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%*s  ", len(count(f.Samples)), count(samples))
+}
+
+func writeSource(out *bufio.Writer, f *Function) {
+	for i, row := range f.Source {
+		if row.FirstLine {
+			fmt.Fprintf(out, "\n%s\n", row.File)
+		} else if !f.follows(i) {
+			fmt.Fprintf(out, "%s    ⋮\n", f.margin(0))
+		}
+		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("%s%5d  %s", f.margin(row.Samples), row.Line, row.Text), " "))
+	}
+}
+
+// The columns of a table.
+const (
+	sourceColumn = iota
+	wasmColumn
+	irColumn
+	machineColumn
+	numColumns
+)
+
+// The last column has no limit. What exceeds another's goes on in the next line.
+var columns = [numColumns]struct {
+	title    string
+	maxWidth int
+}{{"source", 28}, {"wasm", 36}, {"IR", 52}, {"machine code", 1 << 20}}
+
+// A table holds the lines of each column.
+type table [numColumns][]string
+
+// tabulate starts the cells of all columns on one line wherever the wasm instruction or the IR changes.
+func tabulate(f *Function) *table {
+	var t table
+	// An instruction that has no code of its own, such as a constant, goes before the next that has.
+	hasCode, shown := make([]bool, len(f.Wasm)), make([]bool, len(f.Wasm))
+	for _, row := range f.Machine {
+		if row.Wasm != none {
+			hasCode[row.Wasm] = true
+		}
+	}
+	last, lastSource := MachineRow{IR: none, Wasm: none}, none
+	for _, row := range f.Machine {
+		if row.Wasm != last.Wasm {
+			t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
+		}
+		if row.Wasm != last.Wasm && row.Wasm != none {
+			first := row.Wasm
+			for first > 0 && !hasCode[first-1] && !shown[first-1] {
+				first--
+			}
+			for i := first; i <= row.Wasm; i++ {
+				t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
+				w := &f.Wasm[i]
+				if len(w.Source) > 0 && w.Source[0] != lastSource {
+					lastSource = w.Source[0]
+					t.add(sourceColumn, fmt.Sprintf("%s:%d", f.Source[lastSource].File, f.Source[lastSource].Line))
+				}
+				t.add(wasmColumn, fmt.Sprintf("@%x %s", w.Offset, w.indented()))
+				shown[i] = true
+			}
+		}
+		if row.IR != last.IR && row.IR != none {
+			t.level(irColumn, machineColumn)
+			t.add(irColumn, f.IR[row.IR].Text)
+		}
+		t.add(machineColumn, fmt.Sprintf("%s%*x  %s", f.margin(row.Samples), len(fmt.Sprintf("%x", f.Size)), row.Offset, row.Inst))
+		last = row
+	}
+	return &t
+}
+
+func (t *table) add(column int, text string) {
+	const indent = "    "
+	for limit := columns[column].maxWidth; utf8.RuneCountInString(text) > limit; {
+		head := string([]rune(text)[:limit])
+		if space := strings.LastIndexByte(head, ' '); space > limit/3 {
+			head = head[:space]
+		}
+		t[column] = append(t[column], strings.TrimRight(head, " "))
+		text = indent + strings.TrimLeft(text[len(head):], " ")
+	}
+	t[column] = append(t[column], text)
+}
+
+// level pads columns to the same length.
+func (t *table) level(columns ...int) {
+	length := 0
+	for _, c := range columns {
+		length = max(length, len(t[c]))
+	}
+	for _, c := range columns {
+		t[c] = append(t[c], make([]string, length-len(t[c]))...)
+	}
+}
+
+// write leaves out the columns that are empty.
+func (t *table) write(out *bufio.Writer) {
+	t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
+	var widths [numColumns]int
+	for c, cells := range t {
+		for _, cell := range cells {
+			if cell != "" {
+				widths[c] = max(widths[c], utf8.RuneCountInString(cell), len(columns[c].title))
+			}
+		}
+	}
+	writeLine := func(cell func(column int) string) {
+		line := ""
+		for c, width := range widths[:machineColumn] {
+			if width > 0 {
+				line += fmt.Sprintf("%-*s │ ", width, cell(c))
+			}
+		}
+		fmt.Fprintln(out, strings.TrimRight(line+cell(machineColumn), " "))
+	}
+	writeLine(func(c int) string { return columns[c].title })
+	for i := range t[machineColumn] {
+		writeLine(func(c int) string { return t[c][i] })
+	}
+}
