@@ -3,6 +3,7 @@ module github.com/wasmjit/wasmjit/bench
 go 1.26.0
 
 require (
+	github.com/samyfodil/wazy v0.8.0
 	github.com/wasmjit/wasmjit v0.0.0
 	github.com/tetratelabs/wazero v1.12.0
 )

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/samyfodil/wazy"
+	wazywasi "github.com/samyfodil/wazy/imports/wasi_snapshot_preview1"
+	"github.com/tetratelabs/wazero"
+	wazerowasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasi"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+const smallModule = `(memory (export "memory") 1) (data (i32.const 16) "hello, world")
+  (global (mut i32) (i32.const 1024)) (table funcref (elem $add))
+  (func $add (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))`
+
+// BenchmarkInstantiate times making and closing an instance of a compiled module, without running it.
+func BenchmarkInstantiate(b *testing.B) {
+	sqlite, err := os.ReadFile(filepath.Join(os.Getenv("WASMJIT_CORPUS"), "sqlite.wasm"))
+	if err != nil {
+		b.Skip("set WASMJIT_CORPUS to the folder that bench/build-corpus fills")
+	}
+	for _, m := range []struct {
+		name   string
+		binary []byte
+	}{{"small", checked(text.Parse([]byte(smallModule)))}, {"sqlite", sqlite}} {
+		b.Run(m.name+"/wasmjit", func(b *testing.B) {
+			module := checked(checked(wasmjit.NewEngine(wasmjit.Config{})).Compile(b.Context(), m.binary))
+			defer module.Close()
+			for b.Loop() {
+				// The peers make a guest's WASI state with each instance, so that counts here too.
+				system := checked(wasi.New(wasi.Config{}))
+				checked(module.Instantiate(b.Context(), wasmjit.Imports{wasi.ModuleName: system})).Store().Close()
+				system.Close()
+			}
+		})
+		b.Run(m.name+"/wazero", func(b *testing.B) {
+			runtime, config := wazero.NewRuntime(b.Context()), wazero.NewModuleConfig().WithName("").WithStartFunctions()
+			wazerowasi.MustInstantiate(b.Context(), runtime)
+			module := checked(runtime.CompileModule(b.Context(), m.binary))
+			for b.Loop() {
+				checked(runtime.InstantiateModule(b.Context(), module, config)).Close(b.Context())
+			}
+		})
+		b.Run(m.name+"/wazy", func(b *testing.B) {
+			runtime, config := wazy.NewRuntime(b.Context()), wazy.NewModuleConfig().WithName("").WithStartFunctions()
+			wazywasi.MustInstantiate(b.Context(), runtime)
+			module := checked(runtime.CompileModule(b.Context(), m.binary))
+			for b.Loop() {
+				checked(runtime.InstantiateModule(b.Context(), module, config)).Close(b.Context())
+			}
+		})
+	}
+}
+
+func checked[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
