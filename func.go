@@ -3,7 +3,6 @@ package wasmjit
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -80,12 +79,14 @@ func NewRawHostFunc(t FuncType, fn func(c *Caller, slots []uint64) error) *HostF
 }
 
 func newHostFunc(t FuncType, check func(ValType) error, fn func(*rt.Caller, []uint64) error) *HostFunc {
-	for _, v := range slices.Concat(t.Params, t.Results) {
-		if err := check(v); err != nil {
-			return (*HostFunc)(rt.InvalidHostFunc(err))
+	for _, list := range [...][]ValType{t.Params, t.Results} {
+		for _, v := range list {
+			if err := check(v); err != nil {
+				return (*HostFunc)(rt.InvalidHostFunc(err))
+			}
 		}
 	}
-	return (*HostFunc)(rt.NewHostFunc((*wasm.FuncType)(&t), fn))
+	return (*HostFunc)(rt.NewHostFunc(wasm.FuncType(t), fn))
 }
 
 // NewFunc places a host function in the store, so that a table or funcref can

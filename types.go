@@ -109,7 +109,10 @@ func sizes(l wasm.Limits) string {
 }
 
 // clone keeps the engine's own types out of the host's reach.
-func (t FuncType) clone() FuncType { return FuncType{slices.Clone(t.Params), slices.Clone(t.Results)} }
+func (t FuncType) clone() FuncType {
+	both, n := slices.Concat(t.Params, t.Results), len(t.Params)
+	return FuncType{both[:n:n], both[n:]}
+}
 
 // checkValType refuses what is not one of the value types above.
 func checkValType(t ValType) error {

@@ -228,7 +228,10 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	var err error
 	if int(callee) >= int(abi.NumStubs) {
 		h := at[hostRecord](callee)
-		p := &h.fn.plan
+		if h.plan == nil {
+			h.plan = h.fn.imagePlan()
+		}
+		p := h.plan
 		if len(c.slots) <= p.slots {
 			c.slots = make([]uint64, p.slots+generalRegs)
 		}

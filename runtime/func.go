@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -18,7 +19,8 @@ type funcRecord struct {
 type hostRecord struct {
 	funcRecord
 	fn       *HostFunc
-	instance *Instance // nil if it was not imported
+	plan     *imagePlan // nil until the first call
+	instance *Instance  // nil if it was not imported
 }
 
 // host returns the function of a record that is part of a hostRecord, or nil.
@@ -70,7 +72,7 @@ func (s *Store) FuncRef(f *Func) (uint64, error) {
 func (s *Store) FuncAt(ref uint64) *Func {
 	record := at[funcRecord](uintptr(ref))
 	if h := record.host(); h != nil {
-		return &Func{store: s, record: record, typ: h.typ}
+		return &Func{store: s, record: record, typ: &h.typ}
 	}
 	return &Func{store: s, record: record, typ: s.instanceAt(record.context).module.funcType(record.index)}
 }
@@ -79,15 +81,22 @@ func (s *Store) FuncAt(ref uint64) *Func {
 type HostFunc struct {
 	// call finds the arguments in slots, and leaves the results there.
 	call func(c *Caller, slots []uint64) error
-	plan imagePlan
-	typ  *wasm.FuncType
+	typ  wasm.FuncType
 	err  error
+	// Most imports are never called, so the plan waits for a call.
+	planning sync.Once
+	plan     *imagePlan
 }
 
 // NewHostFunc returns a host function. It must return only references that its
 // caller's store has made.
-func NewHostFunc(t *wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
-	return &HostFunc{call: call, plan: newImagePlan(t), typ: t}
+func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
+	return &HostFunc{call: call, typ: t}
+}
+
+func (h *HostFunc) imagePlan() *imagePlan {
+	h.planning.Do(func() { h.plan = new(newImagePlan(&h.typ)) })
+	return h.plan
 }
 
 // InvalidHostFunc returns a host function whose every use fails with err.
@@ -104,18 +113,18 @@ func (h *HostFunc) check() error {
 func (h *HostFunc) Store() *Store { return nil }
 
 // ExternType implements Extern.
-func (h *HostFunc) ExternType() *ExternType { return &ExternType{Kind: wasm.ExternFunc, Func: h.typ} }
+func (h *HostFunc) ExternType() *ExternType { return &ExternType{Kind: wasm.ExternFunc, Func: &h.typ} }
 
 // NewFunc places h in the store, with no importing instance.
 func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
 	if err := h.check(); err != nil {
 		return nil, err
 	}
-	id, err := s.registerFunc(h.typ, nil)
+	id, err := s.registerFunc(&h.typ, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Func{store: s, record: s.newHostRecord(h, nil, id), typ: h.typ}, nil
+	return &Func{store: s, record: s.newHostRecord(h, nil, id), typ: &h.typ}, nil
 }
 
 // noContext stands in for the context of a host function that no instance imported.
@@ -124,7 +133,7 @@ var noContext [abi.ContextOwner/8 + 1]uint64
 func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *funcRecord {
 	r := &hostRecord{fn: h, instance: importer}
 	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
-	if h.plan.usesVectors {
+	if usesVectors(&h.typ) {
 		r.slot = addressOf(&stubs[abi.StubHostExit])
 	}
 	if importer != nil {

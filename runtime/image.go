@@ -17,7 +17,6 @@ type imagePlan struct {
 	params, results        slotPlaces
 	slots                  int // enough for either
 	paramBytes, stackBytes uintptr
-	usesVectors            bool
 
 	// simple means general registers alone, and at most one result, as nearly all
 	// host functions have. The masks then say everything, which spares a call about 1 ns.
@@ -38,14 +37,13 @@ type slotPlace struct {
 func newImagePlan(t *wasm.FuncType) imagePlan {
 	sig := target.Convention.Signature(t)
 	p := imagePlan{
-		params:      placeSlots(sig.Params),
-		results:     placeSlots(sig.Results),
-		paramBytes:  uintptr(sig.ParamBytes),
-		stackBytes:  uintptr(sig.StackBytes),
-		usesVectors: slices.ContainsFunc(t.Params, isFloat) || slices.ContainsFunc(t.Results, isFloat),
+		params:     placeSlots(sig.Params),
+		results:    placeSlots(sig.Results),
+		paramBytes: uintptr(sig.ParamBytes),
+		stackBytes: uintptr(sig.StackBytes),
 	}
 	p.slots = max(len(p.params), len(p.results))
-	if p.simple = !p.usesVectors && p.stackBytes == 0 && len(p.results) <= 1; p.simple {
+	if p.simple = !usesVectors(t) && p.stackBytes == 0 && len(p.results) <= 1; p.simple {
 		for i, param := range p.params {
 			p.paramMasks[i] = param.mask
 		}
@@ -93,4 +91,8 @@ func (places slotPlaces) write(image uintptr, slots []uint64) {
 	for i, p := range places {
 		*at[uint64](image + p.offset) = slots[i] & p.mask
 	}
+}
+
+func usesVectors(t *wasm.FuncType) bool {
+	return slices.ContainsFunc(t.Params, isFloat) || slices.ContainsFunc(t.Results, isFloat)
 }

@@ -26,6 +26,19 @@ type Instance struct {
 
 	// startRecord serves a start function that has no record in the context.
 	startRecord funcRecord
+
+	// Storage for the slices of a usual module.
+	oneMemory  [1]*Memory
+	oneTable   [1]*Table
+	fewDropped [8]bool
+}
+
+// sized returns n zero elements, in room if they fit.
+func sized[T any](room []T, n int) []T {
+	if n <= len(room) {
+		return room[:n]
+	}
+	return make([]T, n)
 }
 
 // Instantiate creates an instance of m, given an Extern or nil for each import.
@@ -41,27 +54,21 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 	if !m.Retain() {
 		return nil, fmt.Errorf("module is %w", ErrClosed)
 	}
-	in := &Instance{
-		store:           s,
-		module:          m,
-		context:         make([]uint64, m.Layout.Size/8),
-		memories:        make([]*Memory, len(m.Memories)),
-		tags:            make([]*Tag, len(m.Tags)),
-		tables:          make([]*Table, len(m.Tables)),
-		importedGlobals: make([]*Global, m.ImportedGlobals),
-		droppedData:     make([]bool, len(m.Datas)),
-		droppedElems:    make([]bool, len(m.Elems)),
-	}
+	in := &Instance{store: s, module: m, context: make([]uint64, m.Layout.Size/8)}
+	in.memories, in.tables = sized(in.oneMemory[:], len(m.Memories)), sized(in.oneTable[:], len(m.Tables))
+	in.tags, in.importedGlobals = make([]*Tag, len(m.Tags)), make([]*Global, m.ImportedGlobals)
+	dropped := sized(in.fewDropped[:], len(m.Datas)+len(m.Elems))
+	in.droppedData, in.droppedElems = dropped[:len(m.Datas)], dropped[len(m.Datas):]
 	in.context[abi.ContextOwner/8] = uint64(len(s.instances))
 	in.setAddress(abi.ContextHeap, addressOf(&s.heap.heapRecord))
 	in.setAddress(abi.ContextSupers, shapes.supers.Load())
 	s.instances = append(s.instances, in)
+	in.defineFuncs()
 	for i, im := range m.Imports {
 		if err := in.bind(im.Index, imports[i]); err != nil {
 			return nil, err
 		}
 	}
-	in.defineFuncs()
 	in.defineTags()
 	for _, step := range [...]func(context.Context) error{
 		in.defineGlobals, in.defineTables, in.defineMemories, in.evaluateElems, in.copyElems, in.copyData, in.start,
@@ -85,22 +92,13 @@ func (in *Instance) locate(p abi.Place) uintptr {
 	return in.address() + uintptr(p.Offset)
 }
 
+// defineFuncs copies the module's template of the context, and points its records at this one.
 func (in *Instance) defineFuncs() {
-	m := in.module
-	for i, id := range m.typeIDs {
-		*at[wasm.TypeID](in.address() + uintptr(m.Layout.TypeID(uint32(i)))) = id
+	t := in.module.template()
+	copy(in.context[len(in.context)-len(t.context):], t.context)
+	for i := len(in.context) - t.records*recordWords; i < len(in.context); i += recordWords {
+		in.context[i+abi.FuncContext/8] = uint64(in.address())
 	}
-	for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
-		if p := m.Layout.Funcs[i]; p.Offset != 0 {
-			*at[funcRecord](in.locate(p)) = in.recordOf(i)
-		}
-	}
-}
-
-// recordOf returns the record of a function that the module defines.
-func (in *Instance) recordOf(index uint32) funcRecord {
-	m := in.module
-	return funcRecord{slot: addressOf(&m.slots[index]), context: in.address(), typeID: m.typeIDs[m.Funcs[index].Type], index: index}
 }
 
 func (in *Instance) defineTags() {
@@ -184,7 +182,8 @@ func (in *Instance) start(ctx context.Context) error {
 	if p := m.Layout.Funcs[m.Start]; p.Offset != 0 {
 		f.record = at[funcRecord](in.locate(p))
 	} else {
-		in.startRecord = in.recordOf(m.Start)
+		in.startRecord = m.recordOf(m.Start)
+		in.startRecord.context = in.address()
 		f.record = &in.startRecord
 	}
 	return f.Call(ctx, nil)

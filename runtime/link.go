@@ -35,9 +35,7 @@ func (t *ExternType) matches(want *ExternType) bool {
 		if t.id != 0 {
 			return types.Matches(t.id, want.id)
 		}
-		// The host cannot name a module's types, so its function takes any type that it is safe at.
-		return slices.EqualFunc(want.Func.Params, t.Func.Params, types.IsSubtype) &&
-			slices.EqualFunc(t.Func.Results, want.Func.Results, types.IsSubtype)
+		return hostMatches(t.Func, want.Func)
 	case wasm.ExternTag:
 		return t.id == want.id
 	case wasm.ExternGlobal:
@@ -47,10 +45,20 @@ func (t *ExternType) matches(want *ExternType) bool {
 		t.Min >= want.Min && (!want.HasMax || t.HasMax && t.Max <= want.Max)
 }
 
+// hostMatches lets a host function, which cannot name a module's types, take any type that it is safe at.
+func hostMatches(t, want *wasm.FuncType) bool {
+	isSubtype := func(a, b wasm.ValType) bool { return a == b || types.IsSubtype(a, b) }
+	return slices.EqualFunc(want.Params, t.Params, isSubtype) && slices.EqualFunc(t.Results, want.Results, isSubtype)
+}
+
 // checkImports reports the first of m's imports that externs do not satisfy.
 func (s *Store) checkImports(m *Module, externs []Extern) error {
 	for i, im := range m.Imports {
-		e, want := externs[i], m.TypeOf(im.Kind, im.Index)
+		e := externs[i]
+		if h, ok := e.(*HostFunc); ok && im.Kind == wasm.ExternFunc && h.check() == nil && hostMatches(&h.typ, m.funcType(im.Index)) {
+			continue // the common case needs no description of either type
+		}
+		want := m.TypeOf(im.Kind, im.Index)
 		if e == nil {
 			return &LinkError{im.Module, im.Name, want, nil}
 		}

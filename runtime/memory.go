@@ -26,6 +26,7 @@ type Memory struct {
 	*linear
 	store  *Store
 	closed atomic.Bool
+	own    linear // unless it is another store's
 }
 
 // linear is the memory itself, which several stores may hold if it is shared.
@@ -71,7 +72,8 @@ func (s *Store) newMemory(l wasm.Limits, image *dataImage) (*Memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot map a memory: %w", err)
 	}
-	m := &Memory{linear: &linear{limits: l, mapping: mapping}, store: s}
+	m := &Memory{own: linear{limits: l, mapping: mapping}, store: s}
+	m.linear = &m.own
 	m.record.base = uint64(mapping.base)
 	m.record.size.Store(size)
 	m.users.Store(1)

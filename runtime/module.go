@@ -35,6 +35,9 @@ type Module struct {
 	// users counts the holder of the result of Load, and each instance.
 	users atomic.Int64
 
+	makeTemplate     sync.Once
+	instanceTemplate template
+
 	findImage sync.Once
 	image     *dataImage
 

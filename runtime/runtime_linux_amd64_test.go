@@ -348,7 +348,7 @@ const callsHost = `(module (import "host" "f" (func))
     (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))) (else (call 0)))))`
 
 func hostFunc(fn func() error) *HostFunc {
-	return NewHostFunc(new(wasm.FuncType), func(*Caller, []uint64) error { return fn() })
+	return NewHostFunc(wasm.FuncType{}, func(*Caller, []uint64) error { return fn() })
 }
 
 // Whichever instruction on the way to Go meets the guard, the fault is in generated code.

@@ -58,7 +58,14 @@ func (in *Instance) readElems(ctx context.Context, dst []uint64, segment uint32,
 		return move(ctx, dst, in.segments[segment][from:][:len(dst)], false)
 	}
 	src := in.module.Elems[segment].Init[from:]
+	offsets, context := in.module.template().elems[segment], uint64(in.address())
 	return inChunks(ctx, len(dst), func(start, end int) {
+		if offsets != nil {
+			for i, offset := range offsets[from:][start:end] {
+				dst[start+i] = context + uint64(offset)
+			}
+			return
+		}
 		for i := start; i < end; i++ {
 			dst[i] = in.evaluatePlain(src[i])[0]
 		}

@@ -46,6 +46,11 @@ type Store struct {
 	handles       handles
 	tracedGlobals [][]uint64
 	temporaries   []uint64
+
+	// Storage for the slices of a usual store.
+	oneInstance [1]*Instance
+	oneMemory   [1]*Memory
+	oneTable    [1]*Table
 }
 
 // A Store that NewStore did not make is closed.
@@ -62,7 +67,7 @@ func NewStore(limits Limits) (*Store, error) {
 		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
 	}
 	s := &Store{user: unused, limits: limits}
-	s.caller.store = s
+	s.caller.store, s.instances, s.memories, s.tables = s, s.oneInstance[:0], s.oneMemory[:0], s.oneTable[:0]
 	return s, nil
 }
 
@@ -119,7 +124,9 @@ func (s *Store) Close() error {
 	if s.stack != nil {
 		s.stack.release()
 	}
-	types.Release(s.hostTypes...)
+	if len(s.hostTypes) > 0 {
+		types.Release(s.hostTypes...)
+	}
 	// The records stay, since exports can still be looked up.
 	s.heap.free()
 	s.stack, s.hosts = nil, hostValues{}

@@ -26,7 +26,7 @@ func Top(t wasm.ValType) wasm.HeapType {
 }
 
 // traced reports whether the collector must see the values of a canonical type.
-func traced(t wasm.ValType) bool { return t.IsRef() && Top(t) != wasm.HeapFunc }
+func traced(t wasm.ValType) bool { return t.IsRef() && t != wasm.FuncRef && Top(t) != wasm.HeapFunc }
 
 // shapes holds what generated code and the collector look up by type id. It stays
 // empty until a module has subtypes or objects. An id's entries never change
