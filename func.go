@@ -89,6 +89,15 @@ func newHostFunc(t FuncType, check func(ValType) error, fn func(*rt.Caller, []ui
 	return (*HostFunc)(rt.NewHostFunc(wasm.FuncType(t), fn))
 }
 
+// With returns a cheap copy of h whose calls find data in [Caller.Data]. So one
+// definition can serve many instances that each have their own state.
+func (h *HostFunc) With(data any) *HostFunc {
+	if h == nil {
+		return nil
+	}
+	return (*HostFunc)((*rt.HostFunc)(h).With(data))
+}
+
 // NewFunc places a host function in the store, so that a table or funcref can
 // refer to it. Calls that arrive that way have no calling instance.
 func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
@@ -104,6 +113,9 @@ type Caller rt.Caller
 
 // Context returns the context of the call into the guest.
 func (c *Caller) Context() context.Context { return (*rt.Caller)(c).Context() }
+
+// Data returns what [HostFunc.With] gave the host function, or nil.
+func (c *Caller) Data() any { return (*rt.Caller)(c).Data() }
 
 // Instance returns the instance that imported the host function, or nil.
 func (c *Caller) Instance() *Instance { return (*Instance)((*rt.Caller)(c).Instance()) }

@@ -23,18 +23,31 @@ type Caller struct {
 	store *Store
 	ctx   context.Context
 	// sp is the guest's while it calls Go, and 0 while no guest runs.
-	sp       uintptr
-	instance *Instance // that imported the host function now running
-	slots    []uint64
-	depth    int
-	err      error // why dispatch stopped the guest
+	sp     uintptr
+	callee *hostRecord // of the host function now running
+	slots  []uint64
+	depth  int
+	err    error // why dispatch stopped the guest
 }
 
 // Store returns the store that is running.
 func (c *Caller) Store() *Store { return c.store }
 
 // Instance returns the instance that imported the host function, or nil.
-func (c *Caller) Instance() *Instance { return c.instance }
+func (c *Caller) Instance() *Instance {
+	if c.callee == nil {
+		return nil
+	}
+	return c.callee.instance
+}
+
+// Data returns what HostFunc.With gave the host function, or nil.
+func (c *Caller) Data() any {
+	if c.callee == nil {
+		return nil
+	}
+	return c.callee.fn.data
+}
 
 // Context returns the context of the call.
 func (c *Caller) Context() context.Context {
@@ -46,10 +59,10 @@ func (c *Caller) Context() context.Context {
 
 // Memory returns the first memory of c.Instance, or nil.
 func (c *Caller) Memory() *Memory {
-	if c.instance == nil {
-		return nil
+	if in := c.Instance(); in != nil {
+		return in.memory
 	}
-	return c.instance.memory
+	return nil
 }
 
 // nest prepares a call with a stack area of the given size, has run enter the
@@ -243,7 +256,7 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 		} else {
 			p.params.read(image, slots)
 		}
-		c.instance = h.instance
+		c.callee = h
 		switch err = h.fn.call(c, slots); {
 		case err != nil:
 			err = c.rethrow(err)

@@ -79,6 +79,12 @@ func (s *Store) FuncAt(ref uint64) *Func {
 
 // HostFunc is a Go function that guests can call. It belongs to no store and never changes.
 type HostFunc struct {
+	*hostCode
+	data any
+}
+
+// hostCode is what the copies of a HostFunc share.
+type hostCode struct {
 	// call finds the arguments in slots, and leaves the results there.
 	call func(c *Caller, slots []uint64) error
 	typ  wasm.FuncType
@@ -88,10 +94,13 @@ type HostFunc struct {
 	plan     *imagePlan
 }
 
+// With returns a copy of h whose calls find data in their Caller.
+func (h *HostFunc) With(data any) *HostFunc { return &HostFunc{h.hostCode, data} }
+
 // NewHostFunc returns a host function. It must return only references that its
 // caller's store has made.
 func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
-	return &HostFunc{call: call, typ: t}
+	return &HostFunc{hostCode: &hostCode{call: call, typ: t}}
 }
 
 func (h *HostFunc) imagePlan() *imagePlan {
@@ -100,10 +109,10 @@ func (h *HostFunc) imagePlan() *imagePlan {
 }
 
 // InvalidHostFunc returns a host function whose every use fails with err.
-func InvalidHostFunc(err error) *HostFunc { return &HostFunc{err: err} }
+func InvalidHostFunc(err error) *HostFunc { return &HostFunc{hostCode: &hostCode{err: err}} }
 
 func (h *HostFunc) check() error {
-	if h.err == nil && h.call == nil {
+	if h.hostCode == nil {
 		return errors.New("the host function is empty")
 	}
 	return h.err
@@ -130,8 +139,17 @@ func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
 // noContext stands in for the context of a host function that no instance imported.
 var noContext [abi.ContextOwner/8 + 1]uint64
 
+// reserveHostRecords makes room for n more. Records never move, so it starts a new run.
+func (s *Store) reserveHostRecords(n int) {
+	if cap(s.hostRecords)-len(s.hostRecords) < n {
+		s.fullHostRecords, s.hostRecords = append(s.fullHostRecords, s.hostRecords), make([]hostRecord, 0, n)
+	}
+}
+
 func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *funcRecord {
-	r := &hostRecord{fn: h, instance: importer}
+	s.reserveHostRecords(1)
+	s.hostRecords = append(s.hostRecords, hostRecord{fn: h, instance: importer})
+	r := &s.hostRecords[len(s.hostRecords)-1]
 	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
 	if usesVectors(&h.typ) {
 		r.slot = addressOf(&stubs[abi.StubHostExit])
@@ -139,6 +157,5 @@ func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *
 	if importer != nil {
 		r.context = importer.address()
 	}
-	s.hostRecords = append(s.hostRecords, r)
 	return &r.funcRecord
 }

@@ -64,6 +64,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 	in.setAddress(abi.ContextSupers, shapes.supers.Load())
 	s.instances = append(s.instances, in)
 	in.defineFuncs()
+	s.reserveHostRecords(int(m.ImportedFuncs))
 	for i, im := range m.Imports {
 		if err := in.bind(im.Index, imports[i]); err != nil {
 			return nil, err

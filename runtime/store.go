@@ -32,13 +32,14 @@ type Store struct {
 	limits               Limits
 	memoryUsed, heapUsed uint64
 
-	instances   []*Instance
-	memories    []*Memory
-	tables      []*Table
-	globals     []*Global // those of the host, and all that hold references
-	hostRecords []*hostRecord
-	hostTypes   []wasm.TypeID
-	tags        []*Tag
+	instances       []*Instance
+	memories        []*Memory
+	tables          []*Table
+	globals         []*Global // those of the host, and all that hold references
+	hostRecords     []hostRecord
+	fullHostRecords [][]hostRecord
+	hostTypes       []wasm.TypeID
+	tags            []*Tag
 
 	heap  heap
 	hosts hostValues

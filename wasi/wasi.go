@@ -152,12 +152,9 @@ func (s *System) Export(name string) wasmjit.Extern {
 	if name == "proc_exit" {
 		return wasmjit.NewRawHostFunc(wasmjit.FuncType{Params: valueTypes("i")}, procExit)
 	}
-	for _, f := range &functions {
-		if f.name == name {
-			t := wasmjit.FuncType{Params: valueTypes(f.params), Results: valueTypes("i")}
-			return wasmjit.NewRawHostFunc(t, func(caller *wasmjit.Caller, slots []uint64) error {
-				return s.serve(caller, f.run, slots)
-			})
+	for i := range functions {
+		if functions[i].name == name {
+			return hostFunc(i).With(s)
 		}
 	}
 	return nil
@@ -231,4 +228,17 @@ func Initialize(ctx context.Context, instance *wasmjit.Instance) error {
 	}
 	_, err := initialize.Call(ctx)
 	return err
+}
+
+// hostFuncs serve every System. Each is made when it is first imported.
+var hostFuncs [len(functions)]atomic.Pointer[wasmjit.HostFunc]
+
+func hostFunc(i int) *wasmjit.HostFunc {
+	if f := &functions[i]; hostFuncs[i].Load() == nil {
+		t := wasmjit.FuncType{Params: valueTypes(f.params), Results: valueTypes("i")}
+		hostFuncs[i].Store(wasmjit.NewRawHostFunc(t, func(caller *wasmjit.Caller, slots []uint64) error {
+			return caller.Data().(*System).serve(caller, f.run, slots)
+		}))
+	}
+	return hostFuncs[i].Load()
 }
