@@ -64,7 +64,8 @@ func (c *Compiler) liveRefs() codegen.RefList {
 		list = c.refs[c.mapped-1]
 	}
 	for ; c.mapped < len(c.stack); c.mapped++ {
-		if c.stack[c.mapped].kind == wasm.KindRef {
+		// A constant points to no object, and spilling it would fill its slot on this path only.
+		if v := c.stack[c.mapped]; v.kind == wasm.KindRef && v.where != isConst {
 			c.spill(c.mapped)
 			list = c.masm.AddRef(c.slot(c.mapped).Disp, list)
 		}

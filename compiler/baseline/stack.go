@@ -173,6 +173,8 @@ func (c *Compiler) spill(i int) {
 		c.busy &^= v.reg.Set()
 	case isLocal:
 		c.locals[v.n].pushed--
+	case isConst:
+		c.mapped = min(c.mapped, i) // a branch to a loop may put an object there
 	}
 	v.where = inSlot
 }

@@ -1,0 +1,31 @@
+;; A null that waits on the operand stack while only one path makes a call.
+(module
+  (type $box (struct (field i32)))
+  (type $bytes (array i8))
+  (func $nothing)
+  (func $dirty (export "dirty") (local i64 i64 i64 i64)
+    (local.set 0 (local.tee 1 (local.tee 2 (local.tee 3 (i64.const -8))))))
+  (func $skip (param i32) (result i32)
+    (ref.null func)
+    (if (local.get 0) (then (call $nothing)))
+    (ref.is_null))
+  (func (export "null past a skipped call") (result i32)
+    (call $dirty)
+    (call $skip (i32.const 0)))
+
+  ;; The null becomes a loop's parameter, which later holds an object.
+  (func $litter (drop (array.new_default $bytes (i32.const 4000))))
+  (func (export "null as a loop parameter") (result i32) (local $i i32) (local $sum i32)
+    (ref.null $box)
+    (call $nothing)
+    (loop $again (param (ref null $box))
+      (call $litter)
+      (block $null (param (ref null $box))
+        (local.set $sum (i32.add (struct.get $box 0 (br_on_null $null)) (local.get $sum))))
+      (struct.new $box (i32.const 1))
+      (br_if $again (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 20000)))
+      (drop))
+    (local.get $sum)))
+
+(assert_return (invoke "null past a skipped call") (i32.const 1))
+(assert_return (invoke "null as a loop parameter") (i32.const 19999))
