@@ -67,8 +67,9 @@ func TestGeneratedModules(t *testing.T) {
 
 func TestSuite(t *testing.T) {
 	scripts, _ := filepath.Glob(filepath.Join(testenv.Spec(t), "*.wast"))
+	proposals, _ := filepath.Glob(filepath.Join(testenv.Spec(t), "proposals", "*", "*.wast"))
 	var code []byte
-	for _, path := range scripts {
+	for _, path := range append(scripts, proposals...) {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -86,10 +87,11 @@ func TestSuite(t *testing.T) {
 // appendCode adds the instructions that both tiers make of each function that they accept.
 func appendCode(code, binary []byte) []byte {
 	decoded, err := wasm.Decode(binary)
-	if err != nil || decoded.Features != 0 {
+	if err != nil {
 		return code
 	}
 	m, masm := codegen.NewModule(decoded, &target.Convention), new(target.Masm)
+	m.TailCalls = true
 	quick := baseline.New(m, masm)
 	quick.Counting = true
 	for _, compile := range []func(uint32) error{quick.Compile, opt.New(m, masm).Compile} {
