@@ -67,6 +67,9 @@ const (
 	MacroCaught      // the exception, at the start of a handler
 	MacroAtomic      // index and any operands: the access Wasm, at offset N
 	MacroFence
+	// MacroSpread takes a value, a length and a new array of that length, with
+	// elements of 1<<Shift bytes, and sets each to the value.
+	MacroSpread
 )
 
 // Effect says how freely a macro can be moved, merged or dropped.
@@ -99,7 +102,7 @@ func (op MacroOp) Effect() Effect {
 var macroNames = [...]string{
 	"ref.func", "tag", "rebase", "ref.i31", "ref.test", "half", "add_offset", "bound", "non_null", "ref.cast", "i31.get",
 	"memory.size", "table.size", "table.get", "table.set", "callee", "mul_high", "allocate", "element", "log",
-	"save_context", "caught", "atomic", "fence",
+	"save_context", "caught", "atomic", "fence", "spread",
 }
 
 func (m *Macro) String() string {

@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -19,6 +20,9 @@ type Module struct {
 	// module's own function can return from another instance. Only reading all the
 	// bodies shows that, so it is set, before any code is kept, if one has them.
 	TailCalls bool
+
+	findCandidates sync.Once
+	candidates     [][]Candidate // by type
 }
 
 // NewModule prepares m for a machine's calling convention.
@@ -63,4 +67,31 @@ func (m *Module) Emittable(r *wasm.Reader, size int) error {
 // PlainMemory reports whether an address needs nothing but the first memory's base.
 func (m *Module) PlainMemory() bool {
 	return m.Features&(wasm.FeatureMemory64|wasm.FeatureMultiMemory) == 0
+}
+
+// Candidate is a function that a call by reference may well reach.
+type Candidate struct {
+	Index uint32
+	// Record is the offset of its record in the context.
+	Record int32
+}
+
+// maxCandidates bounds the comparisons that are worth an indirect branch.
+const maxCandidates = 4
+
+// Candidates returns the module's own functions of a type to which references can
+// be made, if they are few.
+func (m *Module) Candidates(typeIndex uint32) []Candidate {
+	m.findCandidates.Do(func() {
+		m.candidates = make([][]Candidate, len(m.Types))
+		for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
+			if list, record := &m.candidates[m.Funcs[i].Type], m.Layout.Funcs[i].Offset; record != 0 && len(*list) <= maxCandidates {
+				*list = append(*list, Candidate{i, record})
+			}
+		}
+	})
+	if len(m.candidates[typeIndex]) > maxCandidates {
+		return nil
+	}
+	return m.candidates[typeIndex]
 }

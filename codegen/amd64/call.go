@@ -106,10 +106,22 @@ func (m *Masm) CallIndirect(table abi.Place, typeID int32, sig *codegen.Signatur
 	m.callAnywhere(sig)
 }
 
-// CallRef calls the function that IndirectIndexReg refers to.
-func (m *Masm) CallRef(sig *codegen.Signature) {
+// CallRef calls the function that IndirectIndexReg refers to. It tests for each
+// candidate first, since conditional branches are predicted better than indirect ones.
+func (m *Masm) CallRef(sig *codegen.Signature, candidates []codegen.Candidate) {
+	done := m.NewLabel()
+	for _, c := range candidates {
+		other := m.NewLabel()
+		m.inst(LEA|W, ScratchReg, inContext(c.Record))
+		m.inst(CMP|W, ScratchReg, reg(IndirectIndexReg))
+		m.Branch(NotEqual, other)
+		m.Call(codegen.FuncCallee(c.Index), sig)
+		m.Jump(done)
+		m.Bind(other)
+	}
 	m.takeReference()
 	m.callAnywhere(sig)
+	m.Bind(done)
 }
 
 func (m *Masm) takeReference() {

@@ -84,6 +84,8 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 		m.inst(MOV|W, dst, codegen.Mem(dst, abi.HeapThrown))
 	case codegen.MacroAtomic:
 		m.atomic(mac.Wasm, dst, in, mac.N)
+	case codegen.MacroSpread:
+		m.spread(in[2], in[1], x, mac.Shift)
 	case codegen.MacroFence:
 		m.put(lockPrefix, 1)
 		m.aluImm(OR, Outgoing(0), 0)
@@ -190,6 +192,30 @@ func (m *Masm) allocate(mac *codegen.Macro, dst, length Reg) {
 	m.inst(MOV, ScratchReg, inContext(mac.Place.Offset))
 	m.inst(MOVST, ScratchReg, codegen.Mem(dst, abi.ObjectTypeID))
 	m.inst1Imm(MOVI, codegen.Mem(dst, abi.ObjectFlags), int32(mac.Flags))
+	m.Bind(done)
+}
+
+// spread fills the padding too, and so can write whole words.
+func (m *Masm) spread(array, length, value Reg, shift uint8) {
+	const word, vector = 8, 16
+	if !value.IsVector() {
+		m.inst(VMOVD|W, vtemp, reg(value))
+		value = vtemp
+	}
+	m.inst([...]Enc{VPBROADCASTB, VPBROADCASTW, VBROADCASTSS, VMOVDDUP, VMOVUPS}[shift], vtemp, reg(value))
+	m.instImm(IMUL8I|W, ScratchReg, reg(length), 1<<shift)
+	m.aluImm(ADD|W, reg(ScratchReg), word-1)
+	m.aluImm(AND|W, reg(ScratchReg), -word)
+	test, done := m.NewLabel(), m.NewLabel()
+	m.Jump(test)
+	loop := m.here()
+	m.inst(VMOVUPSST, vtemp, indexed(array, ScratchReg, 0, abi.ArrayElems))
+	m.Bind(test)
+	m.aluImm(SUB|W, reg(ScratchReg), vector)
+	m.Branch(AboveEqual, loop)
+	m.inst1Imm(TEST8I, reg(ScratchReg), word)
+	m.branchNear(Equal, done)
+	m.inst(VMOVSDST, vtemp, codegen.Mem(array, abi.ArrayElems))
 	m.Bind(done)
 }
 

@@ -103,7 +103,7 @@ func (p primitives) CallBuiltin(b abi.Builtin, result wasm.Kind) {
 func (p primitives) CallRef(typeIndex uint32) {
 	c := p.step()
 	sig := c.passThroughReference(typeIndex)
-	c.masm.CallRef(sig)
+	c.masm.CallRef(sig, nil)
 	c.pushResults(sig)
 }
 

@@ -169,13 +169,11 @@ func (l *Lowering) arrayNew(typeIndex uint32, withValue bool) {
 		l.slide(1)
 		return
 	}
-	l.Pick(0) // value length array array
-	l.Const(wasm.KindI32, 0)
-	l.Pick(4)
-	l.Pick(4)
-	l.fill(typeIndex)
-	l.Put(2)
-	l.Drop()
+	for range 3 {
+		l.Pick(2) // value length array
+	}
+	l.Macro(codegen.Macro{Op: codegen.MacroSpread, Inputs: 3, Shift: l.Module.Layout.Objects[typeIndex].Shift})
+	l.slide(2)
 }
 
 // fill consumes array, index, value and count.

@@ -232,7 +232,7 @@ func (e *Emitter) call(call *ir.Inst, args []Operand) {
 	case wasm.CallIndirect:
 		m.CallIndirect(e.Module.Layout.Tables[call.CallTable()], e.Module.Layout.TypeID(call.Callee()), sig)
 	case wasm.CallRef:
-		m.CallRef(sig)
+		m.CallRef(sig, e.Module.Candidates(call.Callee()))
 	case wasm.ReturnCall:
 		m.TailCall(call.Callee(), &e.own, sig)
 	case wasm.ReturnCallRef:
