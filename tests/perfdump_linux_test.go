@@ -36,7 +36,7 @@ type dumpedRow struct {
 
 type listingLine struct {
 	codeOffset, wasmOffset uint64
-	text                   string
+	text, source           string
 }
 
 // rowAt returns the row that covers an offset in the code.
@@ -113,7 +113,10 @@ func readDump(t *testing.T, dir string) *jitDump {
 		t.Fatalf("the dump ends with %d bytes of no use", rest)
 	}
 	for _, c := range d.codes {
-		d.resolveRows(t, c)
+		if c.rows != nil && strings.HasPrefix(filepath.Base(c.rows[0].file), fmt.Sprintf("jit-%d-", d.pid)) {
+			d.resolveRows(t, c)
+		}
+		c.checkRows(t)
 	}
 	return d
 }
@@ -180,15 +183,12 @@ func (c *dumpedCode) readLoad(t *testing.T, record dumpFields, pid int) {
 }
 
 var (
-	listingLinePattern = regexp.MustCompile(`^\+(0x[0-9a-f]+) +(\S.*?) +@(0x[0-9a-f]+)$`)
-	listingHeadPattern = regexp.MustCompile(`^;; \S.* @0x[0-9a-f]+$`)
+	listingLinePattern = regexp.MustCompile(`^\+(0x[0-9a-f]+) +(\S.*?) +@(0x[0-9a-f]+)(?: (.+:\d+))?$`)
+	listingHeadPattern = regexp.MustCompile(`^;; \S.* @0x[0-9a-f]+(?: .+:\d+)?$`)
 )
 
 func (d *jitDump) listing(t *testing.T, path string) []string {
 	if d.files[path] == nil {
-		if !filepath.IsAbs(path) {
-			t.Fatalf("a row names %q", path)
-		}
 		d.files[path] = strings.Split(strings.TrimSuffix(string(readPrivate(t, path)), "\n"), "\n")
 		for _, line := range d.files[path] {
 			if !listingLinePattern.MatchString(line) && !listingHeadPattern.MatchString(line) {
@@ -199,7 +199,16 @@ func (d *jitDump) listing(t *testing.T, path string) []string {
 	return d.files[path]
 }
 
-// resolveRows checks that the rows cover the code, and point at the lines that describe it.
+// checkRows requires the rows, if any, to cover the code in order.
+func (c *dumpedCode) checkRows(t *testing.T) {
+	for i, r := range c.rows {
+		if i == 0 && r.offset != 0 || i > 0 && r.offset <= c.rows[i-1].offset || i == len(c.rows)-1 && r.offset != uint64(len(c.code)) || !filepath.IsAbs(r.file) {
+			t.Fatalf("%s: row %d of %d is at %#x of %#x, in %q", c.name, i, len(c.rows), r.offset, len(c.code), r.file)
+		}
+	}
+}
+
+// resolveRows checks that the rows point at the lines of a listing that describe their code.
 func (d *jitDump) resolveRows(t *testing.T, c *dumpedCode) {
 	for i := range c.rows {
 		r := &c.rows[i]
@@ -213,12 +222,8 @@ func (d *jitDump) resolveRows(t *testing.T, c *dumpedCode) {
 		}
 		r.codeOffset, _ = strconv.ParseUint(m[1], 0, 64)
 		r.wasmOffset, _ = strconv.ParseUint(m[3], 0, 64)
-		r.text = m[2]
-		want := r.codeOffset
-		if i == len(c.rows)-1 {
-			want = uint64(len(c.code))
-		}
-		if r.offset != want || i == 0 && r.offset != 0 || i > 0 && r.offset <= c.rows[i-1].offset {
+		r.text, r.source = m[2], m[4]
+		if r.offset != r.codeOffset && i < len(c.rows)-1 {
 			t.Fatalf("%s: row %d of %d is at %#x of %#x, and points at %q", c.name, i, len(c.rows), r.offset, len(c.code), m[0])
 		}
 		if i == 0 && !strings.HasPrefix(lines[r.line-2], ";; "+c.name+" ") {

@@ -107,7 +107,7 @@ func monotonicNow(t *testing.T) uint64 {
 func TestPerfEnginesShareOneDump(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
 		const goroutines, rounds, funcs = 8, 2, 600
-		perfCompile(t, perfEngine(t, wasmjit.Config{}), manyFuncs(t, "early", funcs))
+		perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "early", funcs))
 		start := monotonicNow(t)
 		var engines []*wasmjit.Engine
 		for _, tier := range perfTiers {
@@ -138,7 +138,7 @@ func TestPerfEnginesShareOneDump(t *testing.T) {
 		}
 		perfCompile(t, engines[1], manyFuncs(t, "late", 1))
 		engines[1].Close()
-		perfCompile(t, perfEngine(t, wasmjit.Config{}), manyFuncs(t, "unwatched", 1))
+		perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "unwatched", 1))
 
 		d := readDump(t, dir)
 		d.checkPerfMap(t)
@@ -154,7 +154,7 @@ func TestPerfEnginesShareOneDump(t *testing.T) {
 
 func TestPerfMappings(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
-		engine := perfEngine(t, wasmjit.Config{Perf: wasmjit.PerfNames, PerfDir: dir})
+		engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline, Perf: wasmjit.PerfNames, PerfDir: dir})
 		perfCompile(t, engine, perfBinary(t, splitGuest))
 		engine.Close()
 		maps, err := os.ReadFile("/proc/self/maps")
@@ -230,7 +230,7 @@ func TestPerfNamesAreHarmless(t *testing.T) {
 		mustRun(t, commandOf(guestCommand(t, binary, 1, "--tier="+tier.String(), "--perf", "--perf-dir="+dir)))
 		d := readDump(t, dir)
 		d.checkPerfMap(t)
-		d.named(t, tier.prefix+`a\n1000 10 forged\r\x00\x1b[31m\u202eé`)
+		d.named(t, tier.prefix+"a?1000 10 forged???[31m?é")
 		var texts []string
 		for _, c := range d.codes {
 			texts = append(texts, c.name)
@@ -251,7 +251,7 @@ func TestPerfNamesAreHarmless(t *testing.T) {
 // runAfter runs a guest from a shell that first runs script, and so knows the guest's pid as $$.
 func runAfter(t *testing.T, script, dir string, binary []byte) (pid int, messages []string) {
 	t.Helper()
-	guest := guestCommand(t, binary, 20, "--perf", "--perf-dir="+dir)
+	guest := guestCommand(t, binary, 20, "--tier=opt", "--perf", "--perf-dir="+dir)
 	cmd := exec.Command("sh", append([]string{"-c", script + ` && exec "$@"`, "sh"}, guest...)...)
 	cmd.Dir = t.TempDir()
 	stdout, stderr := mustRun(t, cmd)
@@ -278,6 +278,10 @@ func TestPerfFailuresSpareTheGuest(t *testing.T) {
 		if d, _ := readRecords(t, dir); len(d.codes) == 0 {
 			t.Error("nothing that was written can be read")
 		}
+	})
+	t.Run("full disk for both outputs", func(t *testing.T) {
+		_, messages := runAfter(t, "ulimit -f 1", perfFolder(t), binary)
+		wantMessage(t, messages, "giving up", "file too large")
 	})
 	t.Run("no folder", func(t *testing.T) {
 		pid, messages := runAfter(t, "touch file", "file/perf", binary)
@@ -324,7 +328,7 @@ func TestPerfDefaultFolderIsPrivate(t *testing.T) {
 // startEndlessGuest returns once the guest, which never exits, has its last function in all of its files.
 func startEndlessGuest(t *testing.T, dir string) *exec.Cmd {
 	t.Helper()
-	cmd := commandOf(guestCommand(t, perfBinary(t, splitGuest), endlessTurns, "--perf", "--perf-dir="+dir))
+	cmd := commandOf(guestCommand(t, perfBinary(t, splitGuest), endlessTurns, "--tier=opt", "--perf", "--perf-dir="+dir))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

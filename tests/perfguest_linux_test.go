@@ -82,7 +82,7 @@ func guestCommand(t *testing.T, binary []byte, turns int, flags ...string) []str
 		t.Fatal(err)
 	}
 	perfEngine(t, wasmjit.Config{}) // skips where no guest can run
-	words := append([]string{testenv.Command(t), "run", "--invoke=run"}, flags...)
+	words := append([]string{testenv.Command(t), "run", "--no-cache", "--invoke=run"}, flags...)
 	return append(words, path, fmt.Sprint(turns))
 }
 

@@ -34,7 +34,7 @@ func newRecording(t *testing.T) *recording {
 	testenv.Tool(t, "perf", "linux-perf")
 	r := &recording{t: t, dir: perfFolder(t)}
 	r.data = filepath.Join(r.dir, "perf.data")
-	probe := r.command(slices.Concat([]string{"record", "-o", r.data}, perfEvent, []string{"true"})...)
+	probe := r.command(slices.Concat([]string{"record", "--no-buildid", "--no-bpf-event", "-o", r.data}, perfEvent, []string{"true"})...)
 	if out, err := probe.CombinedOutput(); err != nil {
 		testenv.Missing(t, fmt.Sprintf("perf cannot record here: %v\n%s", err, out))
 	}
@@ -42,7 +42,7 @@ func newRecording(t *testing.T) *recording {
 }
 
 func (r *recording) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("perf", append([]string{"--buildid-dir", filepath.Join(r.dir, "cache")}, args...)...)
+	cmd := exec.Command("perf", append([]string{"--buildid-dir", os.DevNull}, args...)...)
 	cmd.Dir = r.t.TempDir() // not where the files are
 	cmd.Env = append(os.Environ(), "PERF_CONFIG=/dev/null", "DEBUGINFOD_URLS=", "LC_ALL=C")
 	return cmd
@@ -56,7 +56,7 @@ func (r *recording) perf(args ...string) string {
 
 func (r *recording) record(args ...string) {
 	r.t.Helper()
-	r.perf(slices.Concat([]string{"record", "--no-buildid-cache", "-o", r.data}, perfEvent, args)...)
+	r.perf(slices.Concat([]string{"record", "--no-buildid", "--no-bpf-event", "-o", r.data}, perfEvent, args)...)
 }
 
 // recordAndInject leaves only the dump to name the code.
@@ -233,7 +233,7 @@ func (r *recording) checkAnnotation(c *dumpedCode) {
 
 func TestPerfNamesCodeWithoutInjection(t *testing.T) {
 	r := newRecording(t)
-	r.record(append([]string{"-g"}, guestCommand(t, perfBinary(t, splitGuest), profiledTurns, "--perf=names", "--perf-dir="+r.dir)...)...)
+	r.record(append([]string{"-g"}, guestCommand(t, perfBinary(t, splitGuest), profiledTurns, "--tier=opt", "--perf=names", "--perf-dir="+r.dir)...)...)
 	r.checkSplit("Ion: ")
 }
 
@@ -250,7 +250,7 @@ func TestPerfAttachesToRunningGuest(t *testing.T) {
 // which in perf wipes out any record that is older.
 func TestPerfNamesCodeCompiledEarlier(t *testing.T) {
 	if dir, ok := childArgument(); ok {
-		engine := perfEngine(t, wasmjit.Config{})
+		engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized})
 		module := perfCompile(t, engine, perfBinary(t, splitGuest))
 		perfCompile(t, engine, manyFuncs(t, "neighbour", 1))
 		perfEngine(t, wasmjit.Config{Perf: wasmjit.PerfIR, PerfDir: dir})
@@ -271,7 +271,7 @@ func TestPerfShowsGuestCallersOfHostFunctions(t *testing.T) {
 	  (func $outer (export "run") (param $turns i32)
 	    (loop (call $caller) (br_if 0 (local.tee $turns (i32.sub (local.get $turns) (i32.const 1)))))))`)
 	r := newRecording(t)
-	r.recordAndInject(guestCommand(t, binary, 5_000_000, "--perf=names", "--perf-dir="+r.dir)...)
+	r.recordAndInject(guestCommand(t, binary, 5_000_000, "--tier=opt", "--perf=names", "--perf-dir="+r.dir)...)
 	inHost := slices.DeleteFunc(r.stacks(), func(s []string) bool { return !strings.Contains(s[0], "wasmjit/wasi.") })
 	if len(inHost) < 20 {
 		t.Fatalf("only %d samples are in the host function", len(inHost))

@@ -22,6 +22,7 @@ type settings struct {
 	invoke   *string // an export's name may be empty
 	preloads []preload
 	timeout  time.Duration
+	profile  profileSettings
 	noCache  bool
 	stats    *stopwatch
 	perfData string
@@ -49,9 +50,11 @@ var options = [...]option{
 	{"cache-dir", "=DIR", "Keep compiled code here; \"wasmjit cache dir\" prints the default", (*settings).setCacheDir},
 	{"no-cache", "", "Neither read nor write compiled code", (*settings).setNoCache},
 	{"stats", "", "Print where the time went to standard error", (*settings).setStats},
-	{"perf", "[=auto|source|wasm|ir|names]", "Describe the code to perf and samply, with these lines", (*settings).setPerf},
+	{"perf", "[=MODE]", "Describe the code to perf and samply: auto, source, wasm, ir or names", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
 	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},
+	{"profile", "=FILE", "Sample into .json[.gz] (Firefox), .pprof or .pb.gz, or - for a table", (*settings).setProfile},
+	{"profile-rate", "=HZ", "Ask for this many samples a second; the default is 1000", (*settings).setProfileRate},
 	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
 	{"vtune", "", "Report the code to VTune; needs a build with -tags vtune", (*settings).setVTune},
 	{"func", "=NAME", "Show this function, given by name or index; repeatable", (*settings).addFunc},

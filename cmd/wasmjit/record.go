@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -66,6 +67,10 @@ func (p *passedOn) Set(value string) error {
 func record(s *settings, runWords []string) error {
 	if len(runWords) == 0 {
 		return usagef("record needs a module")
+	}
+	// A mistyped name should not cost the last recording.
+	if _, err := os.Stat(runWords[slices.Index(runWords, "--")+1]); err != nil {
+		return err
 	}
 	if _, err := exec.LookPath("perf"); err != nil {
 		return errors.New(`record needs Linux perf on PATH (on Debian, "apt install linux-perf"); "run --profile" needs no tool`)
