@@ -122,6 +122,11 @@ func findThreadGoroutine() uintptr {
 func (r *rawSample) stack(pcs []uintptr) []uintptr {
 	from := &snapshot{excerpts: r.excerpts[:r.count]}
 	p := position{pc: r.pc, sp: r.excerpts[0].addr, fp: r.fp, interrupted: true}
+	if p.pc == stubs[abi.StubPreempt] || isStartOfGoPreemption(p.pc) {
+		// Both signals came at once, so the time was spent in the code that is being preempted.
+		p = p.caller(from, abi.FrameAbsent)
+		p.interrupted = true
+	}
 	interrupted := true
 	add := func(f frame) bool {
 		pcs = append(pcs, position{pc: f.Addr() + uintptr(f.offset), interrupted: interrupted}.instruction())
@@ -134,7 +139,7 @@ func (r *rawSample) stack(pcs []uintptr) []uintptr {
 		}
 		state := abi.FrameLinked
 		if p.interrupted {
-			state = r.goFrameState()
+			state = goFrameState(p, *from)
 		}
 		pcs = append(pcs, p.instruction())
 		p, interrupted = p.caller(from, state), false
@@ -142,27 +147,32 @@ func (r *rawSample) stack(pcs []uintptr) []uintptr {
 	return pcs
 }
 
+func isStartOfGoPreemption(pc uintptr) bool {
+	f := goruntime.FuncForPC(pc)
+	return f != nil && f.Entry() == pc && f.Name() == "runtime.asyncPreempt"
+}
+
 // goFrameState returns the state of the Go function that was interrupted. Like any
 // reader of frame pointers, it would otherwise miss the caller of a leaf.
-func (r *rawSample) goFrameState() abi.FrameState {
-	f := goruntime.FuncForPC(r.pc)
-	if f == nil || r.pc-recorder.switches < recorder.switchBytes {
+func goFrameState(p position, from snapshot) abi.FrameState {
+	f := goruntime.FuncForPC(p.pc)
+	if f == nil || p.pc-recorder.switches < recorder.switchBytes {
 		return abi.FrameLinked
 	}
 	// The record is pushed first, or after a check of the stack.
 	const pushRecord, maxStackCheck, ret = "\x55\x48\x89\xe5", 32, 0xc3
-	offset := r.pc - f.Entry()
+	offset := p.pc - f.Entry()
 	before := bytesAt(f.Entry(), min(offset, maxStackCheck)+uintptr(len(pushRecord))-1)
-	state, link := abi.FrameAbsent, r.excerpts[0].words[0]
+	state := abi.FrameAbsent
 	switch push := bytes.Index(before, []byte(pushRecord)); {
-	case push < 0, *at[byte](r.pc) == ret:
+	case push < 0, *at[byte](p.pc) == ret:
 	case offset == uintptr(push)+1:
-		state, link = abi.FramePushed, r.excerpts[0].words[1]
+		state = abi.FramePushed
 	default:
 		return abi.FrameLinked
 	}
 	// Assembly code may have moved SP, or set up a frame in its own way.
-	if goruntime.FuncForPC(link) == nil || r.count > 1 && link == r.excerpts[1].words[1] {
+	if link := p.caller(&from, state).pc; goruntime.FuncForPC(link) == nil || link == p.caller(&from, abi.FrameLinked).pc {
 		return abi.FrameLinked
 	}
 	return state

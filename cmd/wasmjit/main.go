@@ -37,7 +37,7 @@ type command struct {
 }
 
 func commands() []command {
-	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "source-dir", "vtune"}
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
 			runFlags, runDetails, parseRun, run},

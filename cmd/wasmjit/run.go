@@ -34,10 +34,15 @@ func run(s *settings, operands []string) error {
 		}
 		defer vtune.Shutdown()
 	}
-	if s.engine.Perf != "" || s.vtune {
+	if s.engine.Perf != "" || s.vtune || s.profile.name != "" {
 		ctx = untilSignal(ctx)
 	}
-	err := s.withEngine(func(engine *wasmjit.Engine) error { return runModule(ctx, engine, s, operands[0], operands[1:]) })
+	finishProfile, err := s.profile.start()
+	if err != nil {
+		return err
+	}
+	defer finishProfile()
+	err = s.withEngine(func(engine *wasmjit.Engine) error { return runModule(ctx, engine, s, operands[0], operands[1:]) })
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return context.Cause(ctx)
 	}

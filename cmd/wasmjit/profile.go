@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/wasmjit/wasmjit/perfspew/sampler"
+	"github.com/wasmjit/wasmjit/perfspew/sampler/output"
+)
+
+// profileSettings holds the values of --profile and --profile-rate.
+type profileSettings struct {
+	name    string
+	options sampler.Options
+}
+
+func (s *settings) setProfile(name string) error {
+	s.profile.name = name
+	return output.CheckName(name)
+}
+
+func (s *settings) setProfileRate(value string) error {
+	rate, err := strconv.Atoi(value)
+	if s.profile.options.Rate = rate; err != nil || rate < 1 || rate > sampler.MaxRate {
+		return fmt.Errorf("want a whole number from 1 to %d", sampler.MaxRate)
+	}
+	return nil
+}
+
+// start starts the sampler, if it was asked for. A failure of finish is only
+// reported, so that the exit status stays the guest's.
+func (p profileSettings) start() (finish func(), err error) {
+	if p.name == "" {
+		if p.options.Rate != 0 {
+			return nil, usagef("--profile-rate needs --profile")
+		}
+		return func() {}, nil
+	}
+	s, err := sampler.Start(p.options)
+	if err != nil {
+		return nil, err
+	}
+	file, err := output.Create(p.name)
+	if err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("cannot create the profile: %w", err)
+	}
+	return func() {
+		if err := file.Finish(s.Stop()); err != nil {
+			fmt.Fprintln(os.Stderr, "wasmjit: cannot write the profile:", printable(err.Error()))
+		}
+	}, nil
+}

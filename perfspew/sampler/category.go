@@ -1,0 +1,86 @@
+package sampler
+
+import (
+	"strings"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/perfspew"
+)
+
+// role is how a frame bears on the category of its own time and of its callees'.
+type role uint8
+
+const (
+	inherits role = iota // most Go functions
+	compiles
+	collects
+	// The rest are generated code.
+	runsBaseline
+	runsOptimized
+	passesOn
+	preempts
+	requestsCode
+)
+
+func (r role) isGenerated() bool { return r >= runsBaseline }
+
+// categories returns that of the frame, and that of the Go functions below it.
+func (r role) categories(context Category) (own, callees Category) {
+	switch r {
+	case compiles:
+		return Compiler, Compiler
+	case collects:
+		return Collector, Collector
+	case runsBaseline:
+		return Baseline, Host
+	case runsOptimized:
+		return Optimized, Host
+	case passesOn:
+		return Stub, context
+	case preempts:
+		return Stub, Go
+	case requestsCode:
+		return Stub, Compiler
+	}
+	return context, context
+}
+
+func roleOfCode(code perfspew.Code) role {
+	switch {
+	case code.Kind() == perfspew.BaselineFunc:
+		return runsBaseline
+	case code.Kind() == perfspew.OptimizedFunc:
+		return runsOptimized
+	case code.Name() == abi.StubPreempt.String():
+		return preempts
+	case code.Name() == abi.StubCompile.String():
+		return requestsCode
+	}
+	return passesOn
+}
+
+const modulePath = "github.com/wasmjit/wasmjit"
+
+// goRoles lists prefixes of the names of Go functions.
+var goRoles = [...]struct {
+	prefix string
+	role   role
+}{
+	{modulePath + ".(*Engine).Compile", compiles},
+	{modulePath + "/compiler.", compiles},
+	{modulePath + "/compiler/", compiles},
+	{modulePath + "/wasm/text.Parse", compiles},
+	{modulePath + "/runtime.(*collector).", collects},
+	{modulePath + "/runtime.collector.", collects},
+}
+
+func (r *resolver) roleOfGo(l Location) role {
+	for _, f := range l.Frames {
+		for _, known := range goRoles {
+			if strings.HasPrefix(r.funcs.Keys[f.Func].Name, known.prefix) {
+				return known.role
+			}
+		}
+	}
+	return inherits
+}

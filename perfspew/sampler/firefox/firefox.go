@@ -1,0 +1,188 @@
+// Package firefox writes a profile for the Firefox Profiler, in its processed
+// format. The file needs no symbol or source server: it has a category for each
+// tier, lines, inline frames, the text of guest sources and listings, and a marker
+// for each compilation.
+package firefox
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/wasmjit/wasmjit/perfspew/internal/intern"
+	"github.com/wasmjit/wasmjit/perfspew/sampler"
+)
+
+var colors = [sampler.NumCategories]string{
+	sampler.Go:        "grey", // the viewer needs one grey category
+	sampler.Baseline:  "blue",
+	sampler.Optimized: "green",
+	sampler.Stub:      "lightblue",
+	sampler.Host:      "yellow",
+	sampler.Compiler:  "purple",
+	sampler.Collector: "orange",
+}
+
+// A goroutine wanders between threads, so samples are put on tracks by what they do.
+const (
+	guestTrack = iota
+	compilerTrack
+	goTrack
+	numTracks
+)
+
+var trackNames = [numTracks]string{"Guests", "Compiler", "Go"}
+
+func trackOf(s sampler.Stack) int {
+	switch {
+	case s.HasGuest:
+		return guestTrack
+	case s.Category == sampler.Compiler:
+		return compilerTrack
+	}
+	return goTrack
+}
+
+// Write writes p as JSON. The viewer also opens that once it is compressed with gzip.
+func Write(w io.Writer, p *sampler.Profile) error {
+	b := &builder{Profile: p}
+	b.addSources()
+	b.addFuncs()
+	threads := b.threads(b.addStacks())
+	b.shared.StringArray = b.strings.Keys
+	return json.NewEncoder(w).Encode(file{Meta: b.meta(), Shared: &b.shared, Threads: threads})
+}
+
+type builder struct {
+	*sampler.Profile
+	shared  shared
+	strings intern.Table[string]
+	frames  intern.Table[frameKey]
+	stacks  intern.Table[stackKey]
+}
+
+type frameKey struct {
+	sampler.Frame
+	inlineDepth int
+	category    sampler.Category
+}
+
+type stackKey struct{ prefix, frame int }
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+func (b *builder) meta() meta {
+	m := meta{
+		Version: geckoVersion, PreprocessedProfileVersion: processedVersion, Product: "wasmjit",
+		Interval: milliseconds(b.Period), StartTime: milliseconds(time.Duration(b.Start.UnixNano())),
+		ProfilingEndTime: milliseconds(b.Duration),
+		Symbolicated:     true, SymbolicationNotSupported: true, UsesOnlyOneStackType: true, SourceCodeIsNotOnSearchfox: true,
+		KeepProfileThreadOrder: true,
+		SampleUnits:            sampleUnits{"ms", "ms", "µs"},
+		MarkerSchema: []markerSchema{{
+			Name:       compileMarker,
+			Display:    []string{"marker-chart", "marker-table", "timeline-overview"},
+			ChartLabel: "{marker.data.first}", TableLabel: "{marker.data.first}",
+			Fields: []markerField{{"first", "First function", "string"}, {"funcs", "Functions", "integer"}},
+		}},
+	}
+	for c, color := range colors {
+		m.Categories = append(m.Categories, category{sampler.Category(c).String(), color, []string{"Other"}})
+	}
+	return m
+}
+
+func (b *builder) addSources() {
+	t := &b.shared.Sources
+	for i, f := range b.Files {
+		var content *string
+		if f.Text != "" {
+			content = &b.Files[i].Text
+		}
+		t.Filename, t.Content = append(t.Filename, b.strings.Index(f.Path)), append(t.Content, content)
+	}
+	n := len(b.Files)
+	t.Length, t.ID, t.SourceMapURL, t.StartLine, t.StartColumn = n, nulls(n), nulls(n), repeat(1, n), repeat(1, n)
+}
+
+func (b *builder) addFuncs() {
+	t := &b.shared.FuncTable
+	for _, f := range b.Funcs {
+		t.Name, t.Source = append(t.Name, b.strings.Index(f.Name)), append(t.Source, optional(f.File))
+	}
+	n := len(b.Funcs)
+	t.Length, t.IsJS, t.RelevantForJS, t.Resource = n, repeat(false, n), repeat(false, n), repeat(-1, n)
+	t.LineNumber, t.ColumnNumber, t.OriginalLocation = nulls(n), nulls(n), nulls(n)
+}
+
+// addStacks gives each inlined frame a stack of its own, and returns the row of
+// each stack of the profile.
+func (b *builder) addStacks() []int {
+	rows := make([]int, len(b.Stacks))
+	for i, s := range b.Stacks {
+		row := sampler.None
+		if s.Caller != sampler.None {
+			row = rows[s.Caller]
+		}
+		frames := b.Locations[s.Location].Frames
+		for depth := range frames {
+			row = b.stacks.Index(stackKey{row, b.frames.Index(frameKey{frames[len(frames)-1-depth], depth, s.Category})})
+		}
+		rows[i] = row
+	}
+	stacks := &b.shared.StackTable
+	stacks.Length = len(b.stacks.Keys)
+	for _, s := range b.stacks.Keys {
+		stacks.Prefix, stacks.Frame = append(stacks.Prefix, optional(s.prefix)), append(stacks.Frame, s.frame)
+	}
+	b.addFrames()
+	return rows
+}
+
+func (b *builder) addFrames() {
+	t := &b.shared.FrameTable
+	for _, f := range b.frames.Keys {
+		t.Func, t.InlineDepth = append(t.Func, f.Func), append(t.InlineDepth, f.inlineDepth)
+		t.Category = append(t.Category, int(f.category))
+		t.Line, t.Column = append(t.Line, unlessZero(f.Line)), append(t.Column, unlessZero(f.Column))
+	}
+	n := len(b.frames.Keys)
+	t.Length, t.Address, t.Subcategory, t.InnerWindowID = n, repeat(-1, n), repeat(0, n), repeat(0, n)
+	t.NativeSymbol, t.OriginalLocation = nulls(n), nulls(n)
+}
+
+// threads returns the tracks that have samples, and always that of the guests.
+func (b *builder) threads(stackRows []int) (threads []thread) {
+	var tracks [numTracks]thread
+	for _, s := range b.Samples {
+		t := &tracks[trackOf(b.Stacks[s.Stack])].Samples
+		t.Length++
+		t.Stack, t.Time = append(t.Stack, stackRows[s.Stack]), append(t.Time, milliseconds(s.Time))
+		t.Weight, t.ThreadCPUDelta = append(t.Weight, int64(s.CPU/b.Period)), append(t.ThreadCPUDelta, s.CPU.Microseconds())
+	}
+	tracks[guestTrack].Markers = b.markers()
+	for i, t := range tracks {
+		if i == guestTrack || t.Samples.Length > 0 {
+			t.Name, t.ProcessName, t.ProcessType = trackNames[i], "wasmjit", "default"
+			t.PID, t.TID, t.IsMainThread, t.ShowMarkersInTimeline = strconv.Itoa(os.Getpid()), i+1, i == guestTrack, i == guestTrack
+			t.Samples.WeightType = "samples"
+			threads = append(threads, t)
+		}
+	}
+	return threads
+}
+
+const compileMarker = "WasmCompile"
+
+func (b *builder) markers() (t markerTable) {
+	for _, c := range b.Compiles {
+		t.Name = append(t.Name, b.strings.Index("Compile "+c.Tier))
+		t.StartTime, t.EndTime = append(t.StartTime, milliseconds(c.Began)), append(t.EndTime, milliseconds(c.Ended))
+		t.Data = append(t.Data, markerData{compileMarker, c.First, c.Funcs})
+	}
+	n := len(b.Compiles)
+	t.Length, t.Phase, t.Category = n, repeat(intervalPhase, n), repeat(int(sampler.Compiler), n)
+	return t
+}

@@ -1,0 +1,137 @@
+// Package pprof writes a profile for "go tool pprof", with lines and inline
+// frames. Each sample has a label "category". Code without source lines is in the
+// file "wasm", and its line is its offset in the module's binary.
+//
+// The package encodes profile.proto itself: importing the pprof library would
+// compile twenty regular expressions at the start of every process.
+package pprof
+
+import (
+	"compress/gzip"
+	"encoding/binary"
+	"io"
+
+	"github.com/wasmjit/wasmjit/perfspew/internal/intern"
+	"github.com/wasmjit/wasmjit/perfspew/sampler"
+)
+
+// The numbers of the fields in profile.proto.
+const (
+	profileSampleType, profileSample, profileMapping, profileLocation, profileFunction = 1, 2, 3, 4, 5
+	profileString, profileTime, profileDuration, profilePeriodType, profilePeriod      = 6, 9, 10, 11, 12
+
+	valueType, valueUnit                                       = 1, 2
+	sampleLocations, sampleValues, sampleLabel                 = 1, 2, 3
+	labelKey, labelText                                        = 1, 2
+	mappingID, mappingFile                                     = 1, 5
+	mappingHasFunctions, mappingHasInlineFrames                = 7, 10 // with those for files and lines between
+	locationID, locationMapping, locationAddress, locationLine = 1, 2, 3, 4
+	lineFunction, lineNumber, lineColumn                       = 1, 2, 3
+	functionID, functionName, functionFile                     = 1, 2, 4
+)
+
+const (
+	onlyMapping = 1
+	listingFile = "wasm"
+)
+
+// message is an encoded protocol buffer.
+type message []byte
+
+func (m message) number(field int, n uint64) message {
+	return binary.AppendUvarint(binary.AppendUvarint(m, uint64(field)<<3), n)
+}
+
+func (m message) bytes(field int, b []byte) message {
+	const lengthDelimited = 2
+	m = binary.AppendUvarint(m, uint64(field)<<3|lengthDelimited)
+	return append(binary.AppendUvarint(m, uint64(len(b))), b...)
+}
+
+// id numbers a row from 1.
+func id(index int) uint64 { return uint64(index) + 1 }
+
+type encoder struct {
+	*sampler.Profile
+	strings intern.Table[string]
+}
+
+func (e *encoder) text(s string) uint64 { return uint64(e.strings.Index(s)) }
+
+// Write writes p, compressed with gzip as is usual for the format.
+func Write(w io.Writer, p *sampler.Profile) error {
+	e := &encoder{Profile: p}
+	e.text("")
+	cpu := e.valueType("cpu", "nanoseconds")
+	m := message(nil).bytes(profileSampleType, e.valueType("samples", "count")).bytes(profileSampleType, cpu).
+		bytes(profilePeriodType, cpu).number(profilePeriod, uint64(p.Period)).
+		number(profileTime, uint64(p.Start.UnixNano())).number(profileDuration, uint64(p.Duration)).
+		bytes(profileMapping, e.mapping())
+	for stack, time := range p.SelfTimes() {
+		if time > 0 {
+			m = m.bytes(profileSample, e.sample(stack, uint64(time)))
+		}
+	}
+	for i := range p.Locations {
+		m = m.bytes(profileLocation, e.location(i))
+	}
+	for i := range p.Funcs {
+		m = m.bytes(profileFunction, e.function(i))
+	}
+	for _, s := range e.strings.Keys {
+		m = m.bytes(profileString, []byte(s))
+	}
+	compressed, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+	if _, err := compressed.Write(m); err != nil {
+		return err
+	}
+	return compressed.Close()
+}
+
+func (e *encoder) valueType(name, unit string) message {
+	return message(nil).number(valueType, e.text(name)).number(valueUnit, e.text(unit))
+}
+
+// mapping says that all is resolved, so that pprof looks for no binary.
+func (e *encoder) mapping() message {
+	m := message(nil).number(mappingID, onlyMapping).number(mappingFile, e.text("[wasmjit]"))
+	for field := mappingHasFunctions; field <= mappingHasInlineFrames; field++ {
+		m = m.number(field, 1)
+	}
+	return m
+}
+
+func (e *encoder) sample(stack int, cpu uint64) message {
+	var locations []byte
+	for l := range e.Callers(stack) {
+		locations = binary.AppendUvarint(locations, id(l))
+	}
+	label := message(nil).number(labelKey, e.text("category")).number(labelText, e.text(e.Stacks[stack].Category.String()))
+	return message(nil).bytes(sampleLocations, locations).
+		number(sampleValues, cpu/uint64(e.Period)).number(sampleValues, cpu).bytes(sampleLabel, label)
+}
+
+func (e *encoder) location(index int) message {
+	l := e.Locations[index]
+	m := message(nil).number(locationID, id(index)).number(locationMapping, onlyMapping).number(locationAddress, uint64(l.Addr))
+	for _, f := range l.Frames {
+		if file := e.Funcs[f.Func].File; file != sampler.None && e.Files[file].IsListing {
+			f.Line = l.WasmOffset
+		}
+		line := message(nil).number(lineFunction, id(f.Func)).number(lineNumber, uint64(f.Line)).number(lineColumn, uint64(f.Column))
+		m = m.bytes(locationLine, line)
+	}
+	return m
+}
+
+func (e *encoder) function(index int) message {
+	f := e.Funcs[index]
+	m := message(nil).number(functionID, id(index)).number(functionName, e.text(f.Name))
+	switch {
+	case f.File == sampler.None:
+		return m
+	case e.Files[f.File].IsListing:
+		return m.number(functionFile, e.text(listingFile))
+	}
+	return m.number(functionFile, e.text(e.Files[f.File].Path))
+}

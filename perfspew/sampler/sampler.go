@@ -1,0 +1,125 @@
+// Package sampler profiles the process from within, with no privileges and no
+// other program. Each sample is one stack of Go, wasm, inlined and host frames.
+//
+//	s, err := sampler.Start(sampler.Options{})
+//	...
+//	err = firefox.Write(file, s.Stop())
+//
+// The sub-packages firefox, pprof and table write a [Profile], and output chooses
+// among them by a file's name. A sampler can start, pause and stop while guests
+// run, and works beside runtime/pprof. It needs linux/amd64.
+package sampler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wasmjit/wasmjit/perfspew"
+	"github.com/wasmjit/wasmjit/perfspew/internal/intern"
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Samples for each second of a thread's processor time.
+const (
+	DefaultRate = 1000
+	MaxRate     = 10_000
+)
+
+// Options configures a Sampler.
+type Options struct {
+	// Rate is from 1 to MaxRate, or 0 for DefaultRate. The kernel takes at most one
+	// sample in each of its ticks; each then stands for more time.
+	Rate int
+}
+
+// Sampler records what all threads of the process spend processor time on. Its
+// methods are safe for concurrent use. Until it is stopped it holds 32 bytes for
+// each sample, each distinct stack, and the binary of each module that it has seen.
+type Sampler struct {
+	impl    *rt.Sampler
+	began   int64 // on the clock of perfspew.Now
+	stop    func() *Profile
+	batches []batch
+
+	// The runtime delivers one sample at a time.
+	samples []Sample              // whose Stack is one of calls
+	calls   intern.Table[call]    // a tree
+	pcs     intern.Table[uintptr] // no address is reused while the sampler runs
+	code    map[uintptr]perfspew.Code
+}
+
+// call is an index of pcs, reached from one of calls or from None.
+type call struct{ caller, pc int }
+
+type batch struct {
+	first perfspew.Code
+	funcs int
+}
+
+// Start starts sampling. It fails if another Sampler is running, and with
+// [errors.ErrUnsupported] on a system that has no sampler.
+func Start(options Options) (*Sampler, error) {
+	rate := cmp.Or(options.Rate, DefaultRate)
+	if rate < 1 || rate > MaxRate {
+		return nil, fmt.Errorf("cannot sample %d times a second: want 1 to %d", rate, MaxRate)
+	}
+	p := &Profile{Start: time.Now(), Period: time.Second / time.Duration(rate)}
+	s := &Sampler{began: perfspew.Now(), code: make(map[uintptr]perfspew.Code)}
+	var err error
+	if s.impl, err = rt.StartSampler(p.Period, s.add); err != nil {
+		return nil, fmt.Errorf("cannot start the sampler: %w", err)
+	}
+	unsubscribe := perfspew.Subscribe(perfspew.Observer{Load: s.noteBatch})
+	s.stop = sync.OnceValue(func() *Profile {
+		p.Lost = s.impl.Stop()
+		unsubscribe()
+		p.Duration = s.since(perfspew.Now())
+		s.resolve(p)
+		return p
+	})
+	return s, nil
+}
+
+// Pause stops taking samples until Resume.
+func (s *Sampler) Pause() { s.impl.SetPaused(true) }
+
+// Resume undoes Pause.
+func (s *Sampler) Resume() { s.impl.SetPaused(false) }
+
+// Stop ends sampling and works out names and lines, for which it compiles each
+// sampled function again. That needs no engine or module to be open. Further calls
+// return the same Profile.
+func (s *Sampler) Stop() *Profile { return s.stop() }
+
+func (s *Sampler) since(now int64) time.Duration { return time.Duration(now - s.began) }
+
+// truncatedPC stands for the outer frames of a stack that was too deep.
+const truncatedPC = 0
+
+func (s *Sampler) add(sample rt.Sample) {
+	stack := None
+	if sample.Truncated {
+		stack = s.calls.Index(call{None, s.pcs.Index(truncatedPC)})
+	}
+	for _, pc := range slices.Backward(sample.Stack) {
+		index, added := s.pcs.Add(pc)
+		if added {
+			if code, ok := perfspew.Lookup(pc); ok {
+				s.code[pc] = code
+			}
+		}
+		stack = s.calls.Index(call{stack, index})
+	}
+	if stack != None {
+		s.samples = append(s.samples, Sample{s.since(sample.Time), sample.CPU, sample.Thread, stack})
+	}
+}
+
+func (s *Sampler) noteBatch(code []perfspew.Image) {
+	if began, ended := code[0].Compiled(); began < ended && ended > s.began {
+		s.batches = append(s.batches, batch{code[0].Code, len(code)})
+	}
+}
