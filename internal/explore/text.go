@@ -70,43 +70,45 @@ type table [numColumns][]string
 
 // tabulate starts the cells of all columns on one line wherever the wasm instruction or the IR changes.
 func tabulate(f *Function) *table {
-	var t table
-	// An instruction that has no code of its own, such as a constant, goes before the next that has.
-	hasCode, shown := make([]bool, len(f.Wasm)), make([]bool, len(f.Wasm))
+	t := new(table)
+	lastSource := none
+	addWasm := func(rows []WasmRow) {
+		for _, w := range rows {
+			t.level(sourceColumn)
+			if len(w.Source) > 0 && w.Source[0] != lastSource {
+				lastSource = w.Source[0]
+				t.add(sourceColumn, fmt.Sprintf("%s:%d", f.Source[lastSource].File, f.Source[lastSource].Line))
+			}
+			t.add(wasmColumn, fmt.Sprintf("@%x %s", w.Offset, w.indented()))
+		}
+	}
+	// An instruction without code of its own, such as a constant, goes before the next that has some.
+	placed, end := make([]bool, len(f.Wasm)), 0
 	for _, row := range f.Machine {
 		if row.Wasm != none {
-			hasCode[row.Wasm] = true
+			placed[row.Wasm], end = true, max(end, row.Wasm+1)
 		}
 	}
-	last, lastSource := MachineRow{IR: none, Wasm: none}, none
+	last, digits := MachineRow{IR: none, Wasm: none}, len(fmt.Sprintf("%x", f.Size))
 	for _, row := range f.Machine {
-		if row.Wasm != last.Wasm {
-			t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
-		}
-		if row.Wasm != last.Wasm && row.Wasm != none {
+		if row.Wasm != last.Wasm && row.Wasm == none {
+			t.level(sourceColumn)
+		} else if row.Wasm != last.Wasm {
 			first := row.Wasm
-			for first > 0 && !hasCode[first-1] && !shown[first-1] {
-				first--
+			for ; first > 0 && !placed[first-1]; first-- {
+				placed[first-1] = true
 			}
-			for i := first; i <= row.Wasm; i++ {
-				t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
-				w := &f.Wasm[i]
-				if len(w.Source) > 0 && w.Source[0] != lastSource {
-					lastSource = w.Source[0]
-					t.add(sourceColumn, fmt.Sprintf("%s:%d", f.Source[lastSource].File, f.Source[lastSource].Line))
-				}
-				t.add(wasmColumn, fmt.Sprintf("@%x %s", w.Offset, w.indented()))
-				shown[i] = true
-			}
+			addWasm(f.Wasm[first : row.Wasm+1])
 		}
 		if row.IR != last.IR && row.IR != none {
-			t.level(irColumn, machineColumn)
+			t.level(irColumn)
 			t.add(irColumn, f.IR[row.IR].Text)
 		}
-		t.add(machineColumn, fmt.Sprintf("%s%*x  %s", f.margin(row.Samples), len(fmt.Sprintf("%x", f.Size)), row.Offset, row.Inst))
+		t.add(machineColumn, fmt.Sprintf("%s%*x  %s", f.margin(row.Samples), digits, row.Offset, row.Inst))
 		last = row
 	}
-	return &t
+	addWasm(f.Wasm[end:])
+	return t
 }
 
 func (t *table) add(column int, text string) {
@@ -122,20 +124,20 @@ func (t *table) add(column int, text string) {
 	t[column] = append(t[column], text)
 }
 
-// level pads columns to the same length.
-func (t *table) level(columns ...int) {
+// level pads a column and those to its right to the same length.
+func (t *table) level(first int) {
 	length := 0
-	for _, c := range columns {
-		length = max(length, len(t[c]))
+	for _, cells := range t[first:] {
+		length = max(length, len(cells))
 	}
-	for _, c := range columns {
+	for c := first; c < numColumns; c++ {
 		t[c] = append(t[c], make([]string, length-len(t[c]))...)
 	}
 }
 
 // write leaves out the columns that are empty.
 func (t *table) write(out *bufio.Writer) {
-	t.level(sourceColumn, wasmColumn, irColumn, machineColumn)
+	t.level(sourceColumn)
 	var widths [numColumns]int
 	for c, cells := range t {
 		for _, cell := range cells {
