@@ -174,7 +174,7 @@ func (f *Function) irRow(i int) pageRow {
 func (f *Function) machineCodeRow(i int) pageRow {
 	in := &f.Machine[i]
 	r := pageRow{class: f.hue(in.Wasm), samples: in.Samples, label: fmt.Sprintf("%x", in.Offset),
-		links: fmt.Sprintf(` data-wasm="%d" data-ir="%d"`, in.Wasm, in.IR), head: fmt.Sprintf("%-6s ", in.Name), body: in.Operands}
+		links: fmt.Sprintf(` data-wasm="%d" data-ir="%d"`, in.Wasm, in.IR), head: fmt.Sprintf("%-8s ", in.Name), body: in.Operands}
 	if in.Target != 0 {
 		r.target = f.machineRow(in.Target)
 	}
