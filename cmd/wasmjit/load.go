@@ -135,7 +135,7 @@ func (s *settings) withEngine(use func(*wasmjit.Engine) error) error {
 	if err != nil {
 		return err
 	}
-	if config.CacheDir != "" && config.Perf == "" { // see untilSignal
+	if config.CacheDir != "" && !s.stopsOnSignal() {
 		defer saveOnSignal(engine)()
 	}
 	err = use(engine)

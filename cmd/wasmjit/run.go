@@ -34,7 +34,7 @@ func run(s *settings, operands []string) error {
 		}
 		defer vtune.Shutdown()
 	}
-	if s.engine.Perf != "" || s.vtune || s.profile.name != "" {
+	if s.stopsOnSignal() {
 		ctx = untilSignal(ctx)
 	}
 	finishProfile, err := s.profile.start()
@@ -47,6 +47,10 @@ func run(s *settings, operands []string) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func (s *settings) stopsOnSignal() bool {
+	return s.engine.Perf != "" || s.vtune || s.profile.name != ""
 }
 
 // untilSignal makes the first interrupt end the guest instead of the process, so
