@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/wasi"
 )
@@ -52,7 +53,7 @@ func checkCorpusProgram(t *testing.T, corpus, name string, runs [][]string) {
 	if !recorded {
 		want = outputDigest(t, runs, func(args []string) string { return runNative(t, corpus, name, args) })
 	}
-	inBothTiers(t, filepath.Join(corpus, name+".wasm"), func(t *testing.T, p program) {
+	check := func(t *testing.T, p program) {
 		got := outputDigest(t, runs, func(args []string) string {
 			return p.output(t, wasi.Config{
 				Args:   append([]string{name}, args...),
@@ -62,7 +63,34 @@ func checkCorpusProgram(t *testing.T, corpus, name string, runs [][]string) {
 		if got != want {
 			t.Errorf("the output's SHA-256 is %s, want %s", got, want)
 		}
-	})
+	}
+	path := filepath.Join(corpus, name+".wasm")
+	inBothTiers(t, path, check)
+	coldAndWarm(t, path, check)
+}
+
+// coldAndWarm runs a test under auto, and again with the cache that it has left.
+func coldAndWarm(t *testing.T, path string, test func(*testing.T, program)) {
+	binary, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, optimized := wasmjit.Config{CacheDir: filepath.Join(t.TempDir(), "cache")}, 0
+	for _, name := range []string{"cold", "warm"} {
+		t.Run(name, func(t *testing.T) {
+			module, err := engineWith(t, config).Compile(t.Context(), binary)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer module.Close()
+			test(t, program{module})
+			stats := module.Stats()
+			if stats.Cached < optimized || stats.Cached+stats.Optimized == 0 {
+				t.Errorf("%+v, after a run that optimized %d functions", stats, optimized)
+			}
+			optimized = stats.Optimized
+		})
+	}
 }
 
 func outputDigest(t *testing.T, runs [][]string, run func(args []string) string) string {

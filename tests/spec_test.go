@@ -3,7 +3,10 @@ package tests
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -22,40 +25,93 @@ func TestScripts(t *testing.T) {
 	runScripts(t, "testdata")
 }
 
-// runScripts runs the scripts of a folder in each tier, and logs their totals.
+// scriptModes are the ways to compile that every script must pass in.
+var scriptModes = []struct {
+	name   string
+	config wasmjit.Config
+	cached bool
+}{
+	{"baseline", wasmjit.Config{Tier: wasmjit.TierBaseline}, true},
+	{"opt", wasmjit.Config{Tier: wasmjit.TierOptimized}, true},
+	{"auto", wasmjit.Config{}, false},
+	{"forced", wasmjit.Config{TierUpAfter: 1}, true},
+}
+
+// warmCacheVariable gives a child process the cache that its parent has filled.
+const warmCacheVariable = "WASMJIT_TEST_WARM_CACHE"
+
+// runScripts runs the scripts of a folder in each mode, and then again in a new
+// process, from the cache that they have filled.
 func runScripts(t *testing.T, folder string) {
 	files, err := filepath.Glob(filepath.Join(folder, "*.wast"))
 	if len(files) == 0 {
 		t.Fatalf("no scripts in %s: %v", folder, err)
 	}
-	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized} {
-		t.Run(tier.String(), func(t *testing.T) {
-			engine, err := wasmjit.NewEngine(wasmjit.Config{Tier: tier})
-			if errors.Is(err, errors.ErrUnsupported) {
-				t.Skip(err)
-			} else if err != nil {
-				t.Fatal(err)
-			}
-			var mu sync.Mutex
-			var total wast.Report
-			t.Cleanup(func() {
-				t.Logf("%v; %+v", total, total.Compiled)
-				if err := engine.Close(); err != nil {
-					t.Error(err)
+	for _, mode := range scriptModes {
+		t.Run(mode.name, func(t *testing.T) {
+			config := mode.config
+			if config.CacheDir = os.Getenv(warmCacheVariable); config.CacheDir != "" {
+				// Two scripts that share a module may overwrite each other's additions.
+				s := runAllScripts(t, config, files)
+				if compiled := s.Baseline + s.Optimized; s.Cached <= 20*compiled || config.Tier != wasmjit.TierAuto && compiled > 0 {
+					t.Errorf("too little came from the cache: %+v", s)
 				}
-			})
-			for _, file := range files {
-				t.Run(filepath.Base(file), func(t *testing.T) {
-					t.Parallel()
-					report := runScript(t, engine, file)
-					checkScriptTier(t, tier, report.Compiled)
-					mu.Lock()
-					defer mu.Unlock()
-					total.Add(report)
-				})
+				return
+			}
+			if mode.cached {
+				config.CacheDir = filepath.Join(t.TempDir(), "cache")
+			}
+			if s := runAllScripts(t, config, files); config.TierUpAfter > 0 && (s.Optimized == 0 || s.LoopEntries == 0) {
+				t.Errorf("tier-up and entries at loops were not forced: %+v", s)
+			}
+			if mode.cached {
+				cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+				cmd.Env = append(os.Environ(), warmCacheVariable+"="+config.CacheDir)
+				output, err := cmd.CombinedOutput()
+				lines := regexp.MustCompile(`(?m)^ *(\w+\.go:\d+: |panic|fatal|--- FAIL).*`).FindAllString(string(output), -1)
+				if t.Logf("from the cache:\n%s", strings.Join(lines, "\n")); err != nil || len(lines) == 0 {
+					t.Errorf("the second process failed: %v", err)
+				}
 			}
 		})
 	}
+}
+
+// runAllScripts logs the totals, and returns what was compiled.
+func runAllScripts(t *testing.T, config wasmjit.Config, files []string) wasmjit.CompileStats {
+	engine := engineWith(t, config)
+	var mu sync.Mutex
+	var total wast.Report
+	t.Run("scripts", func(t *testing.T) {
+		for _, file := range files {
+			t.Run(filepath.Base(file), func(t *testing.T) {
+				t.Parallel()
+				report := runScript(t, engine, file)
+				checkScriptTier(t, config.Tier, report.Compiled)
+				mu.Lock()
+				defer mu.Unlock()
+				total.Add(report)
+			})
+		}
+	})
+	t.Logf("%v; %+v", total, total.Compiled)
+	return total.Compiled
+}
+
+// engineWith returns an engine whose cache, if it has one, must work.
+func engineWith(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
+	engine, err := wasmjit.NewEngine(config)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := errors.Join(engine.Close(), engine.CacheErr()); err != nil {
+			t.Error(err)
+		}
+	})
+	return engine
 }
 
 func runScript(t *testing.T, engine *wasmjit.Engine, file string) wast.Report {
@@ -82,7 +138,7 @@ func checkScriptTier(t *testing.T, tier wasmjit.Tier, stats wasmjit.CompileStats
 	if tier == wasmjit.TierOptimized {
 		otherTier = stats.Baseline
 	}
-	if otherTier > 0 || stats.Fallbacks > 0 {
+	if tier != wasmjit.TierAuto && otherTier > 0 || stats.Fallbacks > 0 {
 		t.Errorf("not every function was compiled by the %v tier: %+v", tier, stats)
 	}
 }

@@ -50,7 +50,7 @@ func newRunner(ctx context.Context, engine *wasmjit.Engine, limits wasmjit.Limit
 func (r *runner) close() error {
 	err := r.store.Close()
 	for _, m := range r.compiled {
-		r.report.addStats(m.Stats())
+		r.report.Compiled.Add(m.Stats())
 		err = errors.Join(err, m.Close())
 	}
 	return err

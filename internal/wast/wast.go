@@ -43,15 +43,7 @@ func (r *Report) Add(other Report) {
 	r.Passed += other.Passed
 	r.Failed += other.Failed
 	r.Failures = append(r.Failures, other.Failures...)
-	r.addStats(other.Compiled)
-}
-
-func (r *Report) addStats(s wasmjit.CompileStats) {
-	r.Compiled.Baseline += s.Baseline
-	r.Compiled.Optimized += s.Optimized
-	r.Compiled.LoopEntries += s.LoopEntries
-	r.Compiled.Fallbacks += s.Fallbacks
-	r.Compiled.CodeBytes += s.CodeBytes
+	r.Compiled.Add(other.Compiled)
 }
 
 // Run runs a script in a store of its own; name stands for it in messages. The
