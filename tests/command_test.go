@@ -167,7 +167,7 @@ func TestCommandRun(t *testing.T) {
 		"--dir=absent hello.wat":                 failsWith(`cannot mount "absent": no such file`),
 		"names.wat":                              failsWith(`"\\x1b\[2J\\nfake"`),
 		"imports.wat":                            failsWith(`--preload=\\x1b\[2J=MODULE`),
-		"--invoke=f names.wat":                   {134, "", `wasmjit: .*unreachable.*\n +0: \\x1b\[2J\\nfake .*\n`},
+		"--invoke=f names.wat":                   {134, "", `wasmjit: .*unreachable.*\n +0: \?\[2J\?fake .*\n`},
 		"":                                       misused(`needs a module`),
 		"--tier=interp hello.wat":                misused(`want auto, baseline or opt`),
 		"--fuel=1 hello.wat":                     misused(`not defined: -fuel`),

@@ -24,7 +24,7 @@ type samplyProfile struct {
 	t       *testing.T
 	server  string
 	samples [][]*samplyFrame // innermost first
-	markers []string
+	markers []string         // of compilations
 }
 
 type samplyFrame struct {
@@ -93,7 +93,7 @@ func (r *recording) importToSamply(data string) *samplyProfile {
 			}
 		}
 		for _, marker := range thread.Markers.Data {
-			if index, ok := marker.Name.(float64); ok {
+			if index, ok := marker.Name.(float64); ok && strings.HasPrefix(thread.StringArray[int(index)], "Compile ") {
 				p.markers = append(p.markers, thread.StringArray[int(index)])
 			}
 		}
