@@ -15,9 +15,11 @@ type Point struct {
 // Points.Slots plus one, or 0 if it is empty. Lists share their tails.
 type RefList uint32
 
-// RefSlot is the head of a RefList.
+// RefSlot is the head of a RefList: a run of adjacent slots, since a few bytes
+// of wasm can declare thousands of locals.
 type RefSlot struct {
-	Offset int32 // from the frame pointer
+	Offset int32 // of the lowest, from the frame pointer
+	Count  int32
 	Next   RefList
 }
 
@@ -40,8 +42,20 @@ func (f *Func) Point(s Site) Point {
 
 // AddRef returns a list of the slot at offset and then those of next.
 func (a *Assembler) AddRef(offset int32, next RefList) RefList {
-	a.points.Slots = append(a.points.Slots, RefSlot{offset, next})
+	a.points.Slots = append(a.points.Slots, RefSlot{offset, 1, next})
 	return RefList(len(a.points.Slots))
+}
+
+// GrowRefs is AddRef for a list that nothing else refers to yet, which it may change.
+func (a *Assembler) GrowRefs(offset int32, list RefList) RefList {
+	const size = 8
+	if list != 0 {
+		if run := &a.points.Slots[list-1]; offset == run.Offset-size || offset == run.Offset+run.Count*size {
+			run.Offset, run.Count = min(run.Offset, offset), run.Count+1
+			return list
+		}
+	}
+	return a.AddRef(offset, list)
 }
 
 // DescribeCall gives the calls that follow, until Pos is set, a stack map and a handler.

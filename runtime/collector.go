@@ -75,7 +75,7 @@ func (c *collector) finish(from uint64) (roots int) {
 }
 
 func (c *collector) visitRoots() (count int) {
-	c.handles.drain()
+	c.handles.sweep()
 	all := func(refs []uint64) {
 		count += len(refs)
 		for i := range refs {
@@ -114,9 +114,11 @@ func (c *collector) visitStack(sp uintptr) {
 			continue
 		}
 		for list := f.point(false).Refs; list != 0; {
-			slot := f.Points.Slots[list-1]
-			c.visit(at[uint64](f.fp + uintptr(slot.Offset)))
-			list = slot.Next
+			run := f.Points.Slots[list-1]
+			for i := range run.Count {
+				c.visit(at[uint64](f.fp + uintptr(run.Offset+8*i)))
+			}
+			list = run.Next
 		}
 	}
 }

@@ -98,6 +98,9 @@ func arithmetic(op wasm.Op, x, y uint64) uint64 {
 }
 
 func (m *machine) construct(ctx context.Context, in *wasm.Instruction) error {
+	if err := ctx.Err(); err != nil {
+		return err // each allocation may cost a collection
+	}
 	shape, length := m.module.Layout.Objects[in.X], in.Y
 	if in.Op == wasm.ArrayNew || in.Op == wasm.ArrayNewDefault {
 		length = uint32(m.pop()[0])

@@ -120,7 +120,9 @@ func (s *Store) allocate(id wasm.TypeID, o *abi.Object, length uint32) (uint64, 
 
 func (s *Store) takeYoung(size uint64) (ref uint64, ok bool) {
 	h := &s.heap
-	if h.top+size > h.nursery+h.nurserySize || s.limits.CollectAlways {
+	// A collection empties the nursery even when the survivors exceed the limit,
+	// and it must not fill again until they fit.
+	if h.top+size > h.nursery+h.nurserySize || h.oldBytes() > s.oldLimit() || s.limits.CollectAlways {
 		if !s.collect(0) {
 			return 0, false
 		}
@@ -170,6 +172,10 @@ func (s *Store) collect(need uint64) bool {
 	}
 	if major || h.oldBytes()+need > s.oldLimit() {
 		(&collector{Store: s}).major()
+		// Go does not feel the weight of the objects behind its handles, so it may not have noticed dropping them.
+		if h.oldBytes()+need > s.oldLimit() && need <= s.oldLimit() && s.handles.collect() {
+			(&collector{Store: s}).major()
+		}
 		live := h.oldBytes() + need
 		h.majorAt = live + max(live+live/2, leastGrowth)
 	}

@@ -2,7 +2,7 @@ package runtime
 
 import (
 	goruntime "runtime"
-	"sync"
+	"weak"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -73,49 +73,50 @@ type Handle struct {
 	store *Store
 	index int
 	kind  wasm.HeapType
+	self  *Handle // so that a copy keeps the original, and with it the index
 }
 
 type handles struct {
-	refs    []uint64 // 0 where free
-	free    []int
-	dropped *droppedHandles
+	refs   []uint64 // 0 where free
+	owners []weak.Pointer[Handle]
+	free   []int
+	// sweepAt is a length of refs. It spreads the cost of a sweep over the handles that cause it.
+	sweepAt int
 }
 
-// droppedHandles is apart from the store, so that a cleanup keeps nothing else alive.
-type droppedHandles struct {
-	sync.Mutex
-	indexes []int
-}
+func (h *handles) inUse() int { return len(h.refs) - len(h.free) }
 
-func (d *droppedHandles) add(index int) {
-	d.Lock()
-	defer d.Unlock()
-	d.indexes = append(d.indexes, index)
-}
-
-func (h *handles) drain() {
-	if h.dropped == nil {
-		return
+// sweep frees the handles that Go's collector has found unreachable.
+func (h *handles) sweep() {
+	for i, ref := range h.refs {
+		if ref != 0 && h.owners[i].Value() == nil {
+			h.refs[i], h.owners[i], h.free = 0, weak.Pointer[Handle]{}, append(h.free, i)
+		}
 	}
-	h.dropped.Lock()
-	defer h.dropped.Unlock()
-	for _, index := range h.dropped.indexes {
-		h.refs[index], h.free = 0, append(h.free, index)
+	h.sweepAt = 2 * h.inUse()
+}
+
+// collect runs Go's collector if it could free a handle, and reports whether it did free one.
+func (h *handles) collect() bool {
+	before := h.inUse()
+	if before > 0 {
+		goruntime.GC()
+		h.sweep()
 	}
-	h.dropped.indexes = h.dropped.indexes[:0]
+	return h.inUse() < before
 }
 
 func (s *Store) newHandle(ref uint64) *Handle {
 	h := &s.handles
-	if h.drain(); len(h.free) == 0 {
-		h.refs, h.free = append(h.refs, 0), append(h.free, len(h.refs))
+	if len(h.free) == 0 && len(h.refs) >= h.sweepAt {
+		h.sweep()
 	}
-	if h.dropped == nil {
-		h.dropped = new(droppedHandles)
+	if len(h.free) == 0 {
+		h.refs, h.owners, h.free = append(h.refs, 0), append(h.owners, weak.Pointer[Handle]{}), append(h.free, len(h.refs))
 	}
-	handle := &Handle{s, h.free[len(h.free)-1], objectKind(ref)}
-	h.refs[handle.index], h.free = ref, h.free[:len(h.free)-1]
-	goruntime.AddCleanup(handle, h.dropped.add, handle.index)
+	handle := &Handle{store: s, index: h.free[len(h.free)-1], kind: objectKind(ref)}
+	handle.self = handle
+	h.refs[handle.index], h.owners[handle.index], h.free = ref, weak.Make(handle), h.free[:len(h.free)-1]
 	return handle
 }
 
@@ -129,11 +130,22 @@ func objectKind(ref uint64) wasm.HeapType {
 	return wasm.HeapExn
 }
 
-// Store returns the object's store. It needs no Store.Use.
-func (h *Handle) Store() *Store { return h.store }
+// Store returns the object's store, or nil for a nil Handle. It needs no Store.Use.
+func (h *Handle) Store() *Store {
+	if h == nil {
+		return nil
+	}
+	return h.store
+}
 
-// Kind returns wasm.HeapStruct, wasm.HeapArray or wasm.HeapExn. It needs no Store.Use.
-func (h *Handle) Kind() wasm.HeapType { return h.kind }
+// Kind returns wasm.HeapStruct, wasm.HeapArray or wasm.HeapExn, or wasm.HeapNone
+// if no store made the Handle. It needs no Store.Use.
+func (h *Handle) Kind() wasm.HeapType {
+	if h.Store() == nil {
+		return wasm.HeapNone
+	}
+	return h.kind
+}
 
 // Ref returns the object's address, which holds until something is allocated.
 func (h *Handle) Ref() uint64 {

@@ -2,12 +2,17 @@ package runtime
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-const elemSize = 8
+const (
+	elemSize = 8
+	// maxElems holds under any heap limit, since Go cannot recover from a failure to allocate.
+	maxElems = 1 << 28
+)
 
 func mostElems(l wasm.Limits) uint64 { return meaningfulBits(l.AddressType().Kind()) }
 
@@ -36,13 +41,21 @@ func (s *Store) newTable(record *tableRecord, elem wasm.ValType, l wasm.Limits) 
 	if err := checkLimits(l, mostElems(l)); err != nil {
 		return nil, err
 	}
-	if err := s.chargeHeap(l.Min, elemSize); err != nil {
+	if err := s.chargeElems(0, l.Min); err != nil {
 		return nil, err
 	}
 	t := &Table{record: record, store: s, elem: elem, limits: l, traced: traced(elem)}
 	t.setElems(make([]uint64, l.Min))
 	s.tables = append(s.tables, t)
 	return t, nil
+}
+
+// chargeElems accounts for count more elements in a table of a length.
+func (s *Store) chargeElems(length, count uint64) error {
+	if count > maxElems-length {
+		return fmt.Errorf("%w: a table may have %d elements", ErrLimit, maxElems)
+	}
+	return s.chargeHeap(count, elemSize)
 }
 
 func (t *Table) setElems(elems []uint64) {
@@ -73,7 +86,7 @@ func (t *Table) Grow(ctx context.Context, count, ref uint64) (uint64, error) {
 	if err := checkGrowth(t.limits, mostElems(t.limits), length, count, "elements"); err != nil {
 		return 0, err
 	}
-	if err := s.chargeHeap(count, elemSize); err != nil {
+	if err := s.chargeElems(length, count); err != nil {
 		return 0, err
 	}
 	elems, err := t.withRoom(ctx, length+count)

@@ -30,7 +30,7 @@ func (c *Compiler) placeLocals() {
 	}
 	for i := range c.locals {
 		if l := &c.locals[i]; l.kind == wasm.KindRef {
-			c.localRefs = c.masm.AddRef(l.home, c.localRefs)
+			c.localRefs = c.masm.GrowRefs(l.home, c.localRefs)
 		}
 	}
 	c.localBytes = homes.Bytes
