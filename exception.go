@@ -27,15 +27,20 @@ func (s *Store) NewTag(t TagType) (*Tag, error) {
 // Type returns the tag's type.
 func (t *Tag) Type() TagType { return typeOfExtern[TagType](t) }
 
-// thrown lets the runtime recognize an Exception.
-type thrown = rt.Thrown
-
 // Exception is a WebAssembly exception. A call returns one that no guest caught.
 // A host function throws one by returning it, unwrapped, as its error.
 type Exception struct {
-	thrown
-	tag  *Tag
-	args []Value
+	handle *rt.Handle
+	tag    *Tag
+	args   []Value
+}
+
+// orEmpty lets the methods of a nil Exception act as those of a zero one.
+func (e *Exception) orEmpty() *Exception {
+	if e == nil {
+		return new(Exception)
+	}
+	return e
 }
 
 // NewException returns an exception whose values must match the tag's type.
@@ -49,20 +54,29 @@ func (t *Tag) NewException(args ...Value) (*Exception, error) {
 		if err != nil {
 			return nil, publicError(err)
 		}
-		return &Exception{thrown{Exception: handle}, t, slices.Clone(args)}, nil
+		return &Exception{handle, t, slices.Clone(args)}, nil
 	})
 }
 
 // exceptionOf describes an exception of a store that the caller holds.
 func exceptionOf(h *rt.Handle) *Exception {
 	tag, slots := h.Payload()
-	return &Exception{thrown{Exception: h}, (*Tag)(tag), liftAll(h.Store(), slots, tag.ExternType().Func.Params)}
+	return &Exception{h, (*Tag)(tag), liftAll(h.Store(), slots, tag.ExternType().Func.Params)}
 }
 
 // Tag returns the exception's tag, which is equal to the one that made or exports it.
-func (e *Exception) Tag() *Tag { return e.tag }
+func (e *Exception) Tag() *Tag { return e.orEmpty().tag }
 
 // Args returns the values that the exception carries.
-func (e *Exception) Args() []Value { return slices.Clone(e.args) }
+func (e *Exception) Args() []Value { return slices.Clone(e.orEmpty().args) }
 
-func (e *Exception) Error() string { return fmt.Sprint("uncaught wasm exception: ", e.args) }
+func (e *Exception) Error() string { return fmt.Sprint("uncaught wasm exception: ", e.orEmpty().args) }
+
+// As is how the engine recognizes an exception that a host function returns.
+func (e *Exception) As(target any) bool {
+	t, ok := target.(*rt.Thrown)
+	if ok {
+		t.Exception = e.orEmpty().handle
+	}
+	return ok
+}

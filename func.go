@@ -16,7 +16,7 @@ func (f *Func) extern() rt.Extern { return externOf(f.impl()) }
 
 // Type returns the function's type.
 func (f *Func) Type() FuncType {
-	if f == nil {
+	if f == nil || f.impl().Store() == nil {
 		return FuncType{}
 	}
 	return FuncType(*f.impl().Type()).clone()

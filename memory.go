@@ -25,7 +25,7 @@ func (m *Memory) Type() MemoryType { return typeOfExtern[MemoryType](m) }
 
 // Size returns the memory's size in bytes.
 func (m *Memory) Size() uint64 {
-	if m == nil {
+	if m == nil || m.impl().Store() == nil {
 		return 0
 	}
 	return m.impl().Size()

@@ -40,12 +40,7 @@ func (o *Object) Exception() (*Exception, error) {
 func FuncRefValue(f *Func) Value { return reference(FuncRef, f) }
 
 // ExnRefValue returns a reference to e, or the null exnref if e is nil.
-func ExnRefValue(e *Exception) Value {
-	if e == nil {
-		return Value{typ: ExnRef}
-	}
-	return reference(ExnRef, (*Object)(e.thrown.Exception))
-}
+func ExnRefValue(e *Exception) Value { return reference(ExnRef, (*Object)(e.orEmpty().handle)) }
 
 func reference[T any](t ValType, p *T) Value {
 	if p == nil {
@@ -99,7 +94,7 @@ func (v Value) lowerRef(s *rt.Store) (uint64, error) {
 	case I31:
 		return ref.Ref(), nil
 	case *Object:
-		if ref == nil || ref.impl().Store() != s {
+		if ref.impl().Store() != s {
 			return 0, ErrWrongStore
 		}
 		if (ref.Type() == ExnRef) == (v.typ == ExnRef) {

@@ -15,6 +15,7 @@ type Limits struct {
 	Memory uint64
 	// Heap bounds the tables and the garbage-collected heap together; the default
 	// is 1 GiB. Live objects may take nearly half, since the collector copies them.
+	// Whatever the limit, a table has at most 2^28 elements.
 	Heap uint64
 	// Stack bounds the guest's stack; the default is 8 MiB, the most 255 MiB.
 	Stack uint64
@@ -118,7 +119,7 @@ func (i *Instance) Store() *Store { return (*Store)(i.impl().Store()) }
 
 // Export returns a [*Func], [*Memory], [*Table], [*Global] or [*Tag].
 func (i *Instance) Export(name string) Extern {
-	if i == nil {
+	if i.Store() == nil {
 		return nil
 	}
 	switch e := i.impl().Export(name).(type) {

@@ -45,7 +45,7 @@ func typeOf[T Result]() ValType {
 
 // direct prepares calls of f in registers, if it has type t.
 func direct(f *Func, t FuncType) (*rt.Direct, error) {
-	if f == nil {
+	if f == nil || f.impl().Store() == nil {
 		return nil, ErrMissing
 	}
 	if has := f.Type(); !slices.Equal(has.Params, t.Params) || !slices.Equal(has.Results, t.Results) {

@@ -143,7 +143,7 @@ func publicType(t *rt.ExternType) ExternType {
 
 // typeOfExtern returns the current type of e, or the zero T if e is nil.
 func typeOfExtern[T ExternType](e Extern) (t T) {
-	if impl := e.extern(); impl != nil {
+	if impl := e.extern(); impl != nil && impl.Store() != nil {
 		t = publicType(impl.ExternType()).(T)
 	}
 	return t

@@ -77,20 +77,18 @@ func setField(ref uint64, offset int32, shift uint8, slots []uint64) {
 }
 
 // Thrown is an exception as an error. A call returns one that no guest caught.
-// If a host function returns one, or an error that embeds one, it is thrown.
+// If a host function returns an error whose own As method gives one, it is thrown.
 type Thrown struct{ Exception *Handle }
 
-func (Thrown) Error() string     { return "uncaught exception" }
-func (t Thrown) thrown() *Handle { return t.Exception }
+func (Thrown) Error() string { return "uncaught exception" }
 
 // rethrow carries on with an exception that a host function has returned.
 func (c *Caller) rethrow(err error) error {
-	t, ok := err.(interface{ thrown() *Handle })
-	switch {
-	case !ok || t.thrown() == nil || t.thrown().store != c.store:
-		return err
-	case c.unwind(t.thrown().Ref()):
-		return nil
+	if e, ok := err.(interface{ As(any) bool }); ok {
+		var t Thrown
+		if e.As(&t) && t.Exception.Store() == c.store && c.unwind(t.Exception.Ref()) {
+			return nil
+		}
 	}
 	return err
 }

@@ -48,11 +48,12 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := s.checkImports(m, imports); err != nil {
-		return nil, err
-	}
-	if !m.Retain() {
+	if !m.Retain() { // first, for its type ids mean nothing once it is gone
 		return nil, fmt.Errorf("module is %w", ErrClosed)
+	}
+	if err := s.checkImports(m, imports); err != nil {
+		m.Release()
+		return nil, err
 	}
 	in := &Instance{store: s, module: m, context: make([]uint64, m.Layout.Size/8)}
 	in.memories, in.tables = sized(in.oneMemory[:], len(m.Memories)), sized(in.oneTable[:], len(m.Tables))

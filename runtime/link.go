@@ -65,7 +65,7 @@ func (s *Store) checkImports(m *Module, externs []Extern) error {
 		var err error
 		if h, ok := e.(*HostFunc); ok {
 			err = h.check()
-		} else if m, ok := e.(*Memory); e.Store() != s && !(ok && m.limits.Shared) {
+		} else if m, ok := e.(*Memory); e.Store() != s && !(ok && m.store != nil && m.limits.Shared) {
 			err = ErrWrongStore
 		}
 		if err != nil {

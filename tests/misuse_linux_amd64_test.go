@@ -1,0 +1,80 @@
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"testing"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// callEveryMethod calls the methods of v with zero arguments, but for a context.
+func (s sandbox) callEveryMethod(state string, v any) {
+	for method, bound := range reflect.ValueOf(v).Methods() {
+		var args []reflect.Value
+		for t := range bound.Type().Ins() {
+			arg := reflect.Zero(t)
+			switch ctx := reflect.ValueOf(s.Context()); {
+			case t.Kind() == reflect.Interface && t.NumMethod() > 1 && ctx.Type().Implements(t):
+				arg = ctx
+			case t.Kind() == reflect.Func:
+				arg = reflect.ValueOf(func([]byte) error { return nil })
+			}
+			args = append(args, arg)
+		}
+		func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					s.Errorf("%s of a %s %T panics: %v", method.Name, state, v, cause)
+				}
+			}()
+			if bound.Type().IsVariadic() {
+				bound.CallSlice(args)
+			} else {
+				bound.Call(args)
+			}
+		}()
+	}
+}
+
+func TestMisusedObjectsDoNotPanic(t *testing.T) {
+	s := newSandbox(t, wasmjit.TierBaseline)
+	in := s.load(`(type $box (struct)) (tag $tag (export "tag") (param anyref))
+	  (memory (export "memory") 1) (table (export "table") 1 (ref null $box))
+	  (global (export "global") (mut (ref $box)) (struct.new $box))
+	  (func (export "throw") (throw $tag (struct.new $box)))`, nil)
+	var exception *wasmjit.Exception
+	if err := errorOf(in.Func("throw").Call(s.Context())); !errors.As(err, &exception) {
+		t.Fatalf("got %v, want an exception", err)
+	}
+	objects := []any{
+		in, in.Func("throw"), in.Tag("tag"), in.Memory("memory"), in.Table("table"), in.Global("global"),
+		exception, exception.Args()[0].AnyRef(), wasmjit.ExnRefValue(exception).ExnRef(),
+	}
+	for _, v := range objects {
+		s.callEveryMethod("live", v)
+		s.callEveryMethod("nil", reflect.Zero(reflect.TypeOf(v)).Interface())
+		s.callEveryMethod("zero", reflect.New(reflect.TypeOf(v).Elem()).Interface())
+	}
+	s.expect(s.store.Close(), nil)
+	for _, v := range objects {
+		s.callEveryMethod("closed", v)
+	}
+}
+
+func TestEmptyObjectsAreRefused(t *testing.T) {
+	s := newSandbox(t, wasmjit.TierBaseline)
+	for _, empty := range []*wasmjit.Exception{nil, {}} {
+		throw := wasmjit.Host0(func(*wasmjit.Caller) (wasmjit.Void, error) { return wasmjit.Void{}, empty })
+		in := s.load(`(import "host" "throw" (func $throw))
+		  (func (export "run") (block (try_table (catch_all 0) (call $throw))))`, wasmjit.Externs{"throw": throw})
+		s.expect(errorOf(in.Func("run").Call(s.Context())), empty)
+	}
+	for kind, empty := range map[string]wasmjit.Extern{
+		"func": new(wasmjit.Func), "memory 0": new(wasmjit.Memory), "table 0 funcref": new(wasmjit.Table),
+		"global i32": new(wasmjit.Global), "tag": new(wasmjit.Tag),
+	} {
+		s.expect(errorOf(s.try(fmt.Sprintf(`(import "host" "it" (%s))`, kind), wasmjit.Externs{"it": empty})), wasmjit.ErrWrongStore)
+	}
+}
