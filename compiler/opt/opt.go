@@ -30,6 +30,7 @@ var ErrTooMuchWork = errors.New("the function is too much work to optimize")
 const (
 	stepsPerByte = 400
 	baseSteps    = 4 << 20
+	maxSteps     = 1 << 30
 )
 
 // Compiler compiles the functions of one module, one at a time, into one assembler.
@@ -134,7 +135,7 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	body := &c.module.Funcs[index]
 	c.ir.Reset(c.module.Module, index)
 	c.ir.EntryLoop = loop
-	c.ir.Budget = baseSteps + stepsPerByte*ir.Budget(body.End-body.Start)
+	c.ir.Budget = min(baseSteps+stepsPerByte*ir.Budget(body.End-body.Start), maxSteps)
 	if err := c.translator.Translate(c.module, &c.ir); err != nil {
 		return err
 	}

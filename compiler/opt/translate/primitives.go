@@ -92,5 +92,8 @@ func (p primitives) BrIf(depth uint32) { p.t.brIf(p.t.control(depth)) }
 func (p primitives) Br(depth uint32)   { p.t.jump(p.t.control(depth)) }
 func (p primitives) Unreachable()      { p.t.terminate(wasm.Unreachable, ir.None, 0) }
 
-// Overgrown is never true, since the budget ends the translation first.
-func (p primitives) Overgrown() bool { return false }
+// Overgrown is never true, since it ends the translation instead.
+func (p primitives) Overgrown() bool {
+	p.t.checkSize()
+	return false
+}

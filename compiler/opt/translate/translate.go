@@ -87,11 +87,22 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 		op := r.Next()
 		t.pos = r.Offset() - t.bodyStart
 		t.instruction(op)
+		t.checkSize()
 	}
 	if f.EntryLoop != 0 && f.Succs(&f.Blocks[ir.Entry])[0].To == noBlock {
 		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
+}
+
+// maxInsts bounds a function, whose every instruction costs the passes some 200
+// bytes, however few bytes of wasm it came from.
+const maxInsts = 2 << 20
+
+func (t *Translator) checkSize() {
+	if len(t.f.Insts) > maxInsts {
+		panic(ir.OverBudget{})
+	}
 }
 
 func (t *Translator) instruction(op wasm.Op) {
