@@ -68,8 +68,12 @@ type pageRow struct {
 }
 
 func (p *page) function(number int, f *Function) {
-	fmt.Fprintf(p, `<section id="f%d" style="--digits:%d"><h2><b>%s</b> %s</h2><div class="panes">`,
+	fmt.Fprintf(p, `<section id="f%d" style="--digits:%d"><h2><b>%s</b> %s`,
 		number, len(count(f.Samples)), html.EscapeString(f.Name), f.summary(p.total))
+	if f.Samples > 0 {
+		p.WriteString("<button>Next hottest line</button>")
+	}
+	p.WriteString(`</h2><div class="panes">`)
 	p.pane("source", "Source", len(f.Source), f.sourceRow)
 	p.pane("wasm", "WebAssembly", len(f.Wasm), f.wasmRow)
 	p.pane("ir", "IR", len(f.IR), f.irRow)

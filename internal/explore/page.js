@@ -17,11 +17,22 @@ class FunctionView {
     section.addEventListener("click", event => this.click(event.target));
     section.addEventListener("keydown", event => this.step(event));
 
-    const start = hottest(this.rows.source) ?? hottest(this.rows.machine);
-    if (start) {
-      this.pick(start);
-      reveal(start);
-    }
+    const sampled = pane => this.rows[pane].filter(samplesOf).sort((a, b) => samplesOf(b) - samplesOf(a));
+    this.hot = sampled("source");
+    if (this.hot.length === 0) this.hot = sampled("machine");
+    this.visitHottest();
+  }
+
+  // visitHottest goes to the first of the hot rows, which then goes last.
+  visitHottest() {
+    if (this.hot.length === 0) return;
+    this.hot.push(this.hot.shift());
+    this.visit(this.hot.at(-1));
+  }
+
+  visit(row) {
+    this.pick(row);
+    reveal(row);
   }
 
   // Rows are linked in the order of the panes, so a wasm row's own origins are known by now.
@@ -55,9 +66,9 @@ class FunctionView {
 
   click(element) {
     const target = this.rows.machine[element.dataset.target];
-    const row = target ?? element.closest("p");
-    if (row) this.pick(row);
-    if (target) reveal(target);
+    if (target) this.visit(target);
+    else if (element.closest("p")) this.pick(element.closest("p"));
+    else if (element.matches("button")) this.visitHottest();
   }
 
   step(event) {
@@ -68,10 +79,7 @@ class FunctionView {
     const rows = this.rows[pane];
     const row = rows[rows.findIndex(row => row.matches(".picked, .linked")) + by];
     event.preventDefault();
-    if (row) {
-      this.pick(row);
-      reveal(row);
-    }
+    if (row) this.visit(row);
   }
 }
 

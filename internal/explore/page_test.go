@@ -19,11 +19,11 @@ import (
 
 // seen is what testdata/drive.js reports.
 type seen struct {
-	First, FirstPicked, Second, Title          string
-	Hovered                                    [4]string
-	PanesScrolled, Stepped, Injected, Requests int
-	Dark, Jumped                               bool
-	Contrast                                   float64
+	First, FirstPicked, NextPicked, Second, Title string
+	Hovered                                       [4]string
+	PanesScrolled, Stepped, Injected, Requests    int
+	Dark, Jumped                                  bool
+	Contrast                                      float64
 }
 
 func browse(t *testing.T, page []byte, flags ...string) (s seen) {
@@ -70,6 +70,7 @@ func TestPageInChromium(t *testing.T) {
 			for what, ok := range map[string]bool{
 				"the header has the samples":       strings.Contains(s.First, "70 of 100 samples"),
 				"a hot line is picked at first":    strings.HasPrefix(s.FirstPicked, "70"),
+				"the button picks the next":        strings.HasPrefix(s.NextPicked, "70") && s.NextPicked != s.FirstPicked,
 				"all panes are scrolled to it":     s.PanesScrolled == 4,
 				"the scheme is followed":           s.Dark == (name == "dark"),
 				"text is readable":                 s.Contrast >= 4.5,

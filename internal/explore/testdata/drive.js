@@ -22,6 +22,9 @@ addEventListener("load", async () => {
     return Math.max(...pair) / Math.min(...pair);
   }));
 
+  send(all("button")[0], "click");
+  seen.nextPicked = texts(".picked");
+
   const hottest = all(".machine p:has(data)")[0];
   send(hottest, "mouseover");
   seen.hovered = ["source", "wasm", "ir", "machine"].map(pane => texts(`.${pane} .near`));
