@@ -29,7 +29,7 @@ type method struct {
 	size       uint32
 	rowCount   uint32
 	rows       *row
-	class      *byte
+	_          *byte // the name of a class
 	file       *byte
 	module     *byte // only eventLoad has one
 }
