@@ -31,6 +31,7 @@ func (c *Converter) Thread(f *ir.Func) {
 }
 
 // isDispatch reports whether a block does nothing but switch on a variable.
+// The translator sees that no other block then uses the value that it reads.
 func isDispatch(f *ir.Func, b *ir.Block) bool {
 	end := f.Terminator(b)
 	return b.End-b.Start == 2 && end.Op == wasm.BrTable && end.X() == b.Start && f.Insts[b.Start].Op == wasm.LocalGet

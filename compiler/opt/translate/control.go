@@ -209,6 +209,12 @@ func (t *Translator) followHint() {
 // brTable makes one edge for each distinct target.
 func (t *Translator) brTable(depths []uint32) {
 	index := t.pop()
+	if len(t.stack) > 0 && t.stack[len(t.stack)-1] == index {
+		// A block that only reads a variable and switches on it may be jumped over,
+		// which this one must not be: the cases can use its value.
+		t.terminate(wasm.Br, ir.None, 0)
+		t.bind(t.edge(t.f.NewBlock()))
+	}
 	t.carry(t.control(depths[0]))
 	list, cases := t.f.NewList(len(depths))
 	t.terminate(wasm.BrTable, index, list)
