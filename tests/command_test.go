@@ -163,7 +163,7 @@ func TestCommandRun(t *testing.T) {
 		"other.wasm":                             failsWith(`neither a WebAssembly binary nor UTF-8 text`),
 		"part.wasm":                              failsWith(`component`),
 		"syntax.wat":                             failsWith(`syntax.wat:2:9: .*i32.bogus`),
-		"future.wat":                             failsWith(`GC`),
+		"future.wat":                             {},
 		"--dir=absent hello.wat":                 failsWith(`cannot mount "absent": no such file`),
 		"names.wat":                              failsWith(`"\\x1b\[2J\\nfake"`),
 		"imports.wat":                            failsWith(`--preload=\\x1b\[2J=MODULE`),
