@@ -18,11 +18,13 @@ func TestKeyAccountsForEveryInput(t *testing.T) {
 		"Options.Progress":    noEffect,
 		"Options.slot":        noEffect,
 
-		"Module.TailCalls":  inFacts,
-		"Module.Module":     fromBytes,
-		"Module.Layout":     fromBytes,
-		"Module.Signatures": fromBytes,
-		"Module.Builtins":   fromBytes,
+		"Module.TailCalls":      inFacts,
+		"Module.Module":         fromBytes,
+		"Module.Layout":         fromBytes,
+		"Module.Signatures":     fromBytes,
+		"Module.Builtins":       fromBytes,
+		"Module.candidates":     fromBytes,
+		"Module.findCandidates": fromBytes,
 	}
 	for _, inputs := range []reflect.Type{reflect.TypeFor[Options](), reflect.TypeFor[codegen.Module]()} {
 		for field := range inputs.Fields() {
