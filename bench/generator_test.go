@@ -6,17 +6,26 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/tests/wasmgen"
 	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // TestGeneratedCodeRunsAndMatters measures what a differential test can see: how
 // much of the generated code runs, and how often a wrong value there shows.
 func TestGeneratedCodeRunsAndMatters(t *testing.T) {
+	t.Run("2.0", func(t *testing.T) { measureGenerator(t, wazeroInterpreter(), 0, 60) })
+	t.Run("later", func(t *testing.T) {
+		// Handlers and the arms of casts add code that seldom runs.
+		measureGenerator(t, difftest.Wasmjit{Tier: wasmjit.TierBaseline}.Engine(t), wasmgen.AllFeatures, 50)
+	})
+}
+
+func measureGenerator(t *testing.T, engine difftest.Engine, features wasm.Features, leastReached int) {
 	const samplesPerModule = 4
-	engine := wazeroInterpreter()
 	var calls, traps, sampled, reached, shown int
-	difftest.ForEach(t, difftest.Seeds{First: 900, Last: 1049}, func(ctx context.Context, c difftest.Case) error {
+	difftest.ForEach(t, difftest.Seeds{First: 900, Last: 1049, Features: features}, func(ctx context.Context, c difftest.Case) error {
 		want, err := engine.Run(ctx, c.Module)
 		if err != nil {
 			return err
@@ -49,7 +58,7 @@ func TestGeneratedCodeRunsAndMatters(t *testing.T) {
 		part, of, low, high int
 	}{
 		{"calls trap", traps, calls, 2, 20},
-		{"computations are reached", reached, sampled, 60, 100},
+		{"computations are reached", reached, sampled, leastReached, 100},
 		{"those show a wrong value", shown, reached, 60, 100},
 	} {
 		percent := 100 * share.part / max(share.of, 1)

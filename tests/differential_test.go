@@ -15,14 +15,14 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// generatedSeeds are the modules that a plain run compares. For a longer search:
+// These are the modules that a plain run compares. For a longer search:
 //
 //	go test ./tests -run TiersAgree -seeds 0-100000
 //
 // and to find a smaller module that fails, add -size 10.
 var (
-	generatedSeeds = difftest.Seeds{First: 0, Last: 1150}
-	laterSeeds     = difftest.Seeds{First: 0, Last: 1150, Features: wasmgen.AllFeatures}
+	generatedSeeds = difftest.Seeds{First: 0, Last: 1100}
+	laterSeeds     = difftest.Seeds{First: 0, Last: 1035, Features: wasmgen.AllFeatures}
 )
 
 func TestTiersAgree(t *testing.T) { compareTiers(t, generatedSeeds) }

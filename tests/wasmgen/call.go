@@ -28,18 +28,18 @@ func (f *function) newCallee(t wasm.FuncType, mayThrow bool) *function {
 }
 
 // callee returns a function whose results begin with first, or nil.
-func (f *function) callee(first ...wasm.ValType) *function {
+func (f *function) callee(mayThrow bool, first ...wasm.ValType) *function {
 	i := pickWhere(f.random, f.funcs, func(g *function) bool {
-		return f.affords(g, f.mayThrow()) && len(g.Type.Results) >= len(first) && slices.Equal(g.Type.Results[:len(first)], first)
+		return f.affords(g, mayThrow) && len(g.Type.Results) >= len(first) && slices.Equal(g.Type.Results[:len(first)], first)
 	})
-	if i >= 0 && !f.oneIn(4) && (f.catchers == 0 || f.funcs[i].throws || f.oneIn(3)) {
+	if i >= 0 && !f.oneIn(4) && (!mayThrow || f.funcs[i].throws || f.oneIn(3)) {
 		return f.funcs[i]
 	}
 	t := f.signature(f.palette, first)
 	if first == nil {
 		f.matchImport(&t)
 	}
-	return f.newCallee(t, f.mayThrow())
+	return f.newCallee(t, mayThrow)
 }
 
 // matchImport now and then gives t the results of an import, so that it can end in a call of that.
@@ -52,7 +52,7 @@ func (g *generator) matchImport(t *wasm.FuncType) {
 
 // tailCallee often returns a function with the results of this one, or else nil.
 // The handlers of this one do not cover a tail call.
-func (f *function) tailCallee() *function {
+func (f *function) tailCallee(mayDefine bool) *function {
 	if !f.has(wasm.FeatureTailCalls) || f.oneIn(3) {
 		return nil
 	}
@@ -62,16 +62,20 @@ func (f *function) tailCallee() *function {
 	if i >= 0 && f.oneIn(2) {
 		return f.funcs[i]
 	}
+	if !mayDefine {
+		return nil
+	}
 	params := f.typeList(f.palette, oneOf(f.random, 4, 20))
 	f.budget++ // the function's own statements may have spent it all
 	return f.newCallee(wasm.FuncType{Params: params, Results: f.Type.Results}, f.throws)
 }
 
 func (f *function) tailCallStatement(wasm.ValType) bool {
-	g := f.tailCallee()
+	g := f.tailCallee(false)
 	if g == nil {
 		return false
 	}
+	defer f.onlyLeaves()()
 	f.rareCondition()
 	f.open(wasm.If, wasm.FuncType{}, &label{})
 	f.values(f.typeList(f.palette, 1)) // to be discarded
@@ -81,8 +85,10 @@ func (f *function) tailCallStatement(wasm.ValType) bool {
 	return true
 }
 
-func (f *function) callStatement(wasm.ValType) bool {
-	g := f.callee()
+func (f *function) callStatement(wasm.ValType) bool { return f.callSome(f.mayThrow() && f.oneIn(4)) }
+
+func (f *function) callSome(mayThrow bool) bool {
+	g := f.callee(mayThrow)
 	if g != nil {
 		f.call(g, false)
 		f.sink(g.Type.Results...)
@@ -91,7 +97,7 @@ func (f *function) callStatement(wasm.ValType) bool {
 }
 
 func (f *function) callValue(t wasm.ValType) bool {
-	g := f.callee(t)
+	g := f.callee(f.mayThrow() && f.oneIn(6), t)
 	if g != nil {
 		f.call(g, false)
 		f.sink(g.Type.Results[1:]...)
@@ -169,7 +175,7 @@ func (f *function) funcReference(g, other *function, base int) {
 		f.typeCheck(wasm.RefCast, f.perhapsNonNull(t))
 		return
 	}
-	if f.emit(wasm.RefFunc, g.index); f.oneIn(3) {
+	if f.emit(wasm.RefFunc, g.index); g == other && f.oneIn(2) {
 		return
 	}
 	if f.hazard() {

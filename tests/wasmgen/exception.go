@@ -76,14 +76,15 @@ func (f *function) try(params, results []wasm.ValType) {
 	}
 	changed := f.someWritable(oneOf(f.random, 1, 3, 20), func(*local) bool { return true })
 	f.openTry(t, clauses...)
-	for range f.between(1, 3) {
-		f.change(changed)
-		if f.oneIn(2) || !f.callStatement(0) {
-			f.throwStatement(0)
-		}
+	for left := f.between(1, 3); left > 0; left-- {
 		f.someStatements(2)
+		f.change(changed)
+		if often := left == 1 || f.oneIn(6); f.oneIn(2) || !f.callSome(often) {
+			f.throwIf(often)
+		}
 	}
 	f.change(changed)
+	defer f.onlyLeaves()() // only some of what follows runs
 	f.reshape(params, results)
 	f.close()
 	f.catchers = outerCatchers
@@ -120,12 +121,13 @@ func (f *function) handle(caught []wasm.ValType, changed []*local) {
 			f.absorb(v.typ)
 		}
 	}
+	if f.oneIn(3) {
+		f.someStatements(1)
+	}
 	if !slices.Contains(caught, wasm.ExnRef) || !f.mayThrow() || f.oneIn(3) {
 		f.sink(caught...)
-		f.someStatements(2)
 		return
 	}
-	f.someStatements(2) // a finally clause
 	f.publishSum()
 	f.emit(wasm.ThrowRef)
 }
@@ -134,7 +136,18 @@ func (f *function) throwStatement(wasm.ValType) bool {
 	if !f.mayThrow() && !f.hazard() {
 		return false
 	}
-	f.condition()
+	f.throwIf(false)
+	return true
+}
+
+// throwIf throws often or seldom. Often suits only places where that skips little.
+func (f *function) throwIf(often bool) {
+	if often {
+		f.expand(wasm.I32, "?", "x 3 rem_u", "x 1 and")
+	} else {
+		f.rareCondition()
+		defer f.onlyLeaves()()
+	}
 	f.open(wasm.If, wasm.FuncType{}, &label{})
 	if f.catchers == 0 {
 		f.publishSum()
@@ -152,7 +165,6 @@ func (f *function) throwStatement(wasm.ValType) bool {
 	}
 	f.deadCode()
 	f.close()
-	return true
 }
 
 func (f *function) throw() {

@@ -340,11 +340,17 @@ func (f *function) selectTyped(t wasm.ValType) {
 	f.valType(t)
 }
 
+// onlyLeaves makes every value a leaf until restore is called.
+func (f *function) onlyLeaves() (restore func()) {
+	depth := f.depth
+	f.depth = f.maxDepth
+	return func() { f.depth = depth }
+}
+
 // rareCondition pushes an i32 that is nearly always zero.
 func (f *function) rareCondition() {
 	// It hides nearly all of its operand, so no computation is spent on that.
-	defer func(depth int) { f.depth = depth }(f.depth)
-	f.depth = f.maxDepth
+	defer f.onlyLeaves()()
 	f.expand(wasm.I32, "x 31 and 13 eq", "x 23 rem_u 7 eq", "i64.x i64.59 i64.rem_u i64.55 i64.gt_u", "x 63 and 37 xor eqz")
 }
 

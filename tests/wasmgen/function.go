@@ -93,13 +93,15 @@ func (g *generator) define(t wasm.FuncType, size, allowance int, throws bool) *f
 			f.absorb(v.typ)
 		}
 	}
-	if throws {
-		f.throwStatement(0)
-	}
-	if callee := f.tailCallee(); callee != nil {
+	if callee := f.tailCallee(true); callee != nil {
 		f.call(callee, true)
 	} else {
-		f.values(t.Results)
+		if throws && f.oneIn(3) { // so that an exception leaves several frames
+			f.callSome(true)
+		}
+		if f.values(t.Results); throws {
+			f.throwIf(true)
+		}
 		f.publishSum()
 	}
 	f.emit(wasm.End)

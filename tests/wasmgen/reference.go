@@ -168,7 +168,12 @@ func (f *function) refBranch(t wasm.ValType) bool {
 	} else {
 		f.emit(op, 0)
 	}
-	f.body(slices.Concat(below, passed), results)
+	restore := f.onlyLeaves() // the branch often skips this
+	if f.oneIn(4) {
+		f.someStatements(1)
+	}
+	f.reshape(slices.Concat(below, passed), results)
+	restore()
 	f.close()
 	f.sink(results...)
 	return true

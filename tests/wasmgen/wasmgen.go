@@ -191,7 +191,10 @@ var valueTypes = [...]wasm.ValType{wasm.I32, wasm.I64, wasm.F32, wasm.F64, wasm.
 const numPlainTypes = 5
 
 // hazard reports whether to risk a trap here.
-func (g *generator) hazard() bool { return g.hazardous && g.oneIn(4+g.size/16) }
+func (g *generator) hazard() bool {
+	// Objects and wide addresses have about twice the places that can trap.
+	return g.hazardous && g.oneIn(4+g.size/16) && (!g.has(wasm.FeatureGC|wasm.FeatureMemory64) || g.oneIn(2))
+}
 
 // typeList returns up to few types, or now and then more than a machine has registers for.
 func (g *generator) typeList(palette []wasm.ValType, few int) []wasm.ValType {
