@@ -5,6 +5,7 @@ import (
 	"errors"
 	goruntime "runtime"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -52,8 +53,7 @@ type recorderState struct {
 	active atomic.Int32   // handlers that may be reading stacks or filling a buffer
 	// threadGoroutine is the offset of curg in Go's m.
 	threadGoroutine uintptr
-	// switches is the address of exit, which hostcall and resume follow.
-	switches, switchBytes uintptr
+	switches        [3]extent // exit, hostcall and resume
 }
 
 var recorder recorderState
@@ -64,7 +64,8 @@ var mappedStacks [slotCount / 64]atomic.Uint64
 //lint:ignore U1000 the handler jumps to it
 func recordSample()
 
-func guestAddress() uintptr
+// recordSampleAddress lets tests take a sample on another signal.
+func recordSampleAddress() uintptr
 
 // setStackMapped is called after a stack is mapped, and before it is unmapped.
 func setStackMapped(addr uintptr, mapped bool) {
@@ -91,7 +92,8 @@ func (r *recorderState) prepare() error {
 	if displaced[unix.SIGPROF] == 0 {
 		return errors.New("the program that loaded Go keeps SIGPROF to itself")
 	}
-	r.switches, r.switchBytes = exitAddress(), guestAddress()-exitAddress()
+	hostcall, resume := switchAddresses()
+	r.switches = [...]extent{goFuncAt(exitAddress()), goFuncAt(hostcall), goFuncAt(resume)}
 	// The search misses if the goroutine changes threads just then.
 	for range 10 {
 		if r.threadGoroutine = findThreadGoroutine(); r.threadGoroutine != 0 {
@@ -99,6 +101,14 @@ func (r *recorderState) prepare() error {
 		}
 	}
 	return errors.New("the threads of " + goruntime.Version() + " have an unknown layout")
+}
+
+func goFuncAt(entry uintptr) extent {
+	end := entry + 1
+	for f := goruntime.FuncForPC(end); f != nil && f.Entry() == entry; f = goruntime.FuncForPC(end) {
+		end++
+	}
+	return extent{entry, end}
 }
 
 // findThreadGoroutine returns the offset at which a thread points to the goroutine
@@ -156,7 +166,7 @@ func isStartOfGoPreemption(pc uintptr) bool {
 // reader of frame pointers, it would otherwise miss the caller of a leaf.
 func goFrameState(p position, from snapshot) abi.FrameState {
 	f := goruntime.FuncForPC(p.pc)
-	if f == nil || p.pc-recorder.switches < recorder.switchBytes {
+	if f == nil || slices.ContainsFunc(recorder.switches[:], func(e extent) bool { return e.start == f.Entry() }) {
 		return abi.FrameLinked
 	}
 	// The record is pushed first, or after a check of the stack.

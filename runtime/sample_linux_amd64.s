@@ -12,6 +12,11 @@
 #define IN_GO    1
 #define IN_GUEST 2
 
+// The instructions around a Go function's frame.
+#define PUSH_FP 0x55
+#define SET_FP  0xe58948
+#define RETURN  0xc3
+
 // UNLESS_IN jumps if r is not in the extent at the address e.
 #define UNLESS_IN(r, e, base, label) \
 	CMPQ r, (e+extent_start)(base) \
@@ -28,9 +33,17 @@
 
 // IF_SWITCHING jumps if pc is in exit, hostcall or resume. It overwrites CX.
 #define IF_SWITCHING(pc, label) \
-	MOVQ pc, CX                                \
-	SUBQ ·recorder+recorderState_switches(SB), CX \
-	CMPQ CX, ·recorder+recorderState_switchBytes(SB) \
+	IF_IN_SWITCH(0, pc, label) \
+	IF_IN_SWITCH(1, pc, label) \
+	IF_IN_SWITCH(2, pc, label)
+
+#define SWITCH(i, field) ·recorder+(recorderState_switches+i*extent__size+field)(SB)
+
+#define IF_IN_SWITCH(i, pc, label) \
+	MOVQ pc, CX                      \
+	CMPQ CX, SWITCH(i, extent_start) \
+	JB   3(PC)                       \
+	CMPQ CX, SWITCH(i, extent_end)   \
 	JB   label
 
 // recordSample is a handler: SI is the siginfo and DX the context.
@@ -158,7 +171,7 @@ store:
 	RET
 
 // Go's frames do not link to the guest that called them, unless its call began
-// under a profiler. So at the frame of hostcall, the walk makes a detour through
+// under StartProfiling. So at the frame of hostcall, the walk makes a detour through
 // the guest, and the copied records are linked to match.
 
 // detour moves the walk from the Go frame at R10 to the guest's last record, if AX
@@ -210,10 +223,28 @@ TEXT copyStacks<>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	JNE  next
 	IF_SWITCHING(R11, switching)
 
-	// What hostcall has called may have no frame yet.
-	IF_SWITCHING(excerpt_words(R9), inHostcall)
-	IF_SWITCHING((excerpt_words+const_wordBytes)(R9), inHostcall)
+	// What hostcall calls has no frame at its first two instructions and its last.
+	IF_SWITCHING((excerpt_words+const_wordBytes)(R9), maybePushed)
+
+notPushed:
+	IF_SWITCHING(excerpt_words(R9), maybeAbsent)
 	JMP next
+
+maybePushed:
+	CMPB (R11), $(SET_FP&0xff)
+	JNE  notPushed
+	CMPB 1(R11), $(SET_FP>>8&0xff)
+	JNE  notPushed
+	CMPB 2(R11), $(SET_FP>>16)
+	JNE  notPushed
+	JMP  inHostcall
+
+maybeAbsent:
+	CMPB (R11), $PUSH_FP
+	JEQ  inHostcall
+	CMPB (R11), $RETURN
+	JEQ  inHostcall
+	JMP  next
 
 switching:
 	// The switches hold the guest's record in R12 whenever hostcall's frame does not.
@@ -266,7 +297,7 @@ inDetour:
 done:
 	RET
 
-TEXT ·guestAddress(SB), NOSPLIT|NOFRAME, $0-8
-	LEAQ ·guest(SB), AX
+TEXT ·recordSampleAddress(SB), NOSPLIT|NOFRAME, $0-8
+	LEAQ ·recordSample(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET

@@ -15,11 +15,12 @@ import (
 
 // Sampler has each thread of the process interrupted as it uses processor time.
 // A timer for the whole process would not do: beside runtime/pprof, most of its
-// signals reach threads that are asleep.
+// signals reach threads that are asleep. It needs no StartProfiling, so calls take
+// the paths that they take without it.
 type Sampler struct {
 	period  time.Duration
 	deliver func(Sample)
-	cleanup [2]func()
+	unwatch func()
 	stop    chan struct{}
 	polling sync.WaitGroup
 
@@ -57,7 +58,7 @@ func StartSampler(period time.Duration, deliver func(Sample)) (*Sampler, error) 
 	}
 	s := &Sampler{period: period, deliver: deliver, stop: make(chan struct{}), buffers: buffers}
 	recorder.buffer.Store(addressOf(&buffers[0]))
-	s.cleanup = [...]func(){StartProfiling(), Subscribe(unloadWatcher{s})}
+	s.unwatch = Subscribe(unloadWatcher{s})
 	if err := s.findThreads(); err != nil {
 		s.Stop()
 		return nil, err
@@ -116,9 +117,7 @@ func (s *Sampler) Stop() (lost int) {
 	unmap(addressOf(s.buffers), uint64(bufferBytes))
 	s.buffers = nil
 	s.mu.Unlock()
-	for _, undo := range s.cleanup {
-		undo()
-	}
+	s.unwatch()
 	sampling.Store(false)
 	return s.lost
 }

@@ -21,6 +21,10 @@ func guest()
 // exitAddress returns what a host exit calls to reach Go.
 func exitAddress() uintptr
 
+// switchAddresses is for the sampler, which finds the guest's last frame record in
+// R12 or just below hostcall's own.
+func switchAddresses() (hostcall, resume uintptr)
+
 func currentGoroutine() *goroutine
 
 // framePointer returns its caller's frame record.

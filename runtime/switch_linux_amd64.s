@@ -120,6 +120,13 @@ TEXT ·exitAddress(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ AX, ret+0(FP)
 	RET
 
+TEXT ·switchAddresses(SB), NOSPLIT|NOFRAME, $0-16
+	LEAQ ·hostcall(SB), AX
+	MOVQ AX, hostcall+0(FP)
+	LEAQ resume<>(SB), AX
+	MOVQ AX, resume+8(FP)
+	RET
+
 TEXT ·currentGoroutine(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ (TLS), AX
 	MOVQ AX, ret+0(FP)

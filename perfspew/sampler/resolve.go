@@ -29,13 +29,13 @@ type place struct {
 
 func (s *Sampler) resolve(p *Profile) {
 	r := &resolver{Profile: p}
-	explained := explainAll(s.code)
-	places := make([]place, len(s.pcs.Keys))
-	for i, pc := range s.pcs.Keys {
-		if code, ok := s.code[pc]; ok {
-			places[i] = place{r.addLocation(r.inGenerated(explained[code], pc)), roleOfCode(code)}
+	explained := explainAll(s.instructions.Keys)
+	places := make([]place, len(s.instructions.Keys))
+	for i, at := range s.instructions.Keys {
+		if at.isGenerated {
+			places[i] = place{r.addLocation(r.inGenerated(explained[at.code], at.pc)), roleOfCode(at.code)}
 		} else {
-			location := r.inGo(pc)
+			location := r.inGo(at.pc)
 			places[i] = place{r.addLocation(location), r.roleOfGo(location)}
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Sampler) resolve(p *Profile) {
 		p.Compiles = append(p.Compiles, Compile{max(0, s.since(began)), s.since(ended), b.first.Tier(), b.first.Name(), b.funcs})
 	}
 	p.Funcs = r.funcs.Keys
-	s.samples, s.batches, s.code, s.calls = nil, nil, nil, intern.Table[call]{}
+	s.samples, s.batches, s.calls, s.instructions = nil, nil, intern.Table[call]{}, intern.Table[instruction]{}
 }
 
 func (r *resolver) addLocation(l Location) int {
@@ -70,7 +70,7 @@ func (r *resolver) addStacks(calls []call, places []place) []int {
 		if c.caller != None {
 			caller, context = stacks[c.caller], inherited[c.caller]
 		}
-		place := places[c.pc]
+		place := places[c.instruction]
 		stack := Stack{Caller: caller, Location: place.location}
 		stack.Category, inherited[i] = place.role.categories(context)
 		stack.HasGuest = place.role.isGenerated() || caller != None && r.Stacks[caller].HasGuest
@@ -123,18 +123,19 @@ func (r *resolver) inGo(pc uintptr) Location {
 // explanation is what it takes to resolve any address in some code.
 type explanation struct {
 	perfspew.Code
+	number  int
 	listing perfspew.Listing // empty for a stub, or if the code could not be explained
 	home    string           // the function's source file, or "" if it has no lines
 }
 
 // explainAll makes the listings on all cores, since the user is waiting.
-func explainAll(sampled map[uintptr]perfspew.Code) map[perfspew.Code]*explanation {
+func explainAll(sampled []instruction) map[perfspew.Code]*explanation {
 	byCode := make(map[perfspew.Code]*explanation)
 	var work []*explanation
-	for _, code := range sampled {
-		if byCode[code] == nil {
-			byCode[code] = &explanation{Code: code}
-			work = append(work, byCode[code])
+	for _, at := range sampled {
+		if at.isGenerated && byCode[at.code] == nil {
+			byCode[at.code] = &explanation{Code: at.code, number: len(work)}
+			work = append(work, byCode[at.code])
 		}
 	}
 	slices.SortFunc(work, func(a, b *explanation) int { return cmp.Compare(b.Size(), a.Size()) })
@@ -167,7 +168,7 @@ func (r *resolver) inGenerated(e *explanation, pc uintptr) Location {
 	}
 	l := Location{Addr: pc, WasmOffset: e.listing[row-1].WasmOffset}
 	if e.home == "" {
-		path := fmt.Sprintf("/dev/null/%x/%s.txt", e.Addr(), e.Tier())
+		path := fmt.Sprintf("/dev/null/listing-%d/%s.txt", e.number, e.Tier())
 		file := r.file(path, func() File { return File{path, listingText(e.listing), true} })
 		l.Frames = []Frame{{Func: r.funcs.Index(Func{e.Name(), file}), Line: uint32(row)}}
 		return l

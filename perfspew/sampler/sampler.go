@@ -45,14 +45,20 @@ type Sampler struct {
 	batches []batch
 
 	// The runtime delivers one sample at a time.
-	samples []Sample              // whose Stack is one of calls
-	calls   intern.Table[call]    // a tree
-	pcs     intern.Table[uintptr] // no address is reused while the sampler runs
-	code    map[uintptr]perfspew.Code
+	samples      []Sample           // whose Stack is one of calls
+	calls        intern.Table[call] // a tree
+	instructions intern.Table[instruction]
 }
 
-// call is an index of pcs, reached from one of calls or from None.
-type call struct{ caller, pc int }
+// instruction names its code because an address may be reused.
+type instruction struct {
+	pc          uintptr
+	code        perfspew.Code
+	isGenerated bool
+}
+
+// call is an index of instructions, reached from one of calls or from None.
+type call struct{ caller, instruction int }
 
 type batch struct {
 	first perfspew.Code
@@ -67,7 +73,7 @@ func Start(options Options) (*Sampler, error) {
 		return nil, fmt.Errorf("cannot sample %d times a second: want 1 to %d", rate, MaxRate)
 	}
 	p := &Profile{Start: time.Now(), Period: time.Second / time.Duration(rate)}
-	s := &Sampler{began: perfspew.Now(), code: make(map[uintptr]perfspew.Code)}
+	s := &Sampler{began: perfspew.Now()}
 	var err error
 	if s.impl, err = rt.StartSampler(p.Period, s.add); err != nil {
 		return nil, fmt.Errorf("cannot start the sampler: %w", err)
@@ -102,16 +108,11 @@ const truncatedPC = 0
 func (s *Sampler) add(sample rt.Sample) {
 	stack := None
 	if sample.Truncated {
-		stack = s.calls.Index(call{None, s.pcs.Index(truncatedPC)})
+		stack = s.calls.Index(call{None, s.instructions.Index(instruction{pc: truncatedPC})})
 	}
 	for _, pc := range slices.Backward(sample.Stack) {
-		index, added := s.pcs.Add(pc)
-		if added {
-			if code, ok := perfspew.Lookup(pc); ok {
-				s.code[pc] = code
-			}
-		}
-		stack = s.calls.Index(call{stack, index})
+		code, isGenerated := perfspew.Lookup(pc)
+		stack = s.calls.Index(call{stack, s.instructions.Index(instruction{pc, code, isGenerated})})
 	}
 	if stack != None {
 		s.samples = append(s.samples, Sample{s.since(sample.Time), sample.CPU, sample.Thread, stack})

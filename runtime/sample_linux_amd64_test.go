@@ -1,0 +1,88 @@
+package runtime
+
+import (
+	goruntime "runtime"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Stepper takes a sample after every instruction of the calling thread, with the
+// processor's trap flag.
+type Stepper struct {
+	On, Off func()
+	sampler *Sampler
+}
+
+// NewStepper samples until the test ends. If linked is set, calls keep the frame
+// chain that perf needs.
+func NewStepper(t *testing.T, linked bool, deliver func(Sample)) *Stepper {
+	goruntime.LockOSThread()
+	t.Cleanup(goruntime.UnlockOSThread)
+	const setFlag, clearFlag = "\x9c\x80\x4c\x24\x01\x01\x9d\xc3", "\x9c\x80\x64\x24\x01\xfe\x9d\xc3"
+	s := &Stepper{machineFunc(t, setFlag), machineFunc(t, clearFlag), must(StartSampler(time.Hour, deliver))}
+	if linked {
+		t.Cleanup(StartProfiling())
+	}
+	var former sigaction
+	must(0, swapAction(unix.SIGTRAP, nil, &former))
+	action := former
+	action.handler = recordSampleAddress()
+	must(0, swapAction(unix.SIGTRAP, &action, nil))
+	t.Cleanup(func() {
+		must(0, swapAction(unix.SIGTRAP, &former, nil))
+		s.sampler.Stop()
+	})
+	return s
+}
+
+// Flush makes room for more samples.
+func (s *Stepper) Flush() { s.sampler.flush() }
+
+func machineFunc(t *testing.T, code string) func() {
+	page := must(reserve(pageSize))
+	t.Cleanup(func() { unmap(page, pageSize) })
+	must(0, protect(page, pageSize, writable))
+	copy(bytesAt(page, pageSize), code)
+	must(0, protect(page, pageSize, executable))
+	closure := &page
+	return *(*func())(unsafe.Pointer(&closure))
+}
+
+// TestSamplerSurvivesWildFramePointers runs code that breaks the rules, as Go's
+// assembly code and C may: the handler must not follow its frame pointer.
+func TestSamplerSurvivesWildFramePointers(t *testing.T) {
+	// push rbp; mov rbp, rax; nop; pop rbp; ret
+	f := exportedF(t, assembled(t, []byte("\x55\x48\x89\xc5\x90\x5d\xc3")))
+	call := f.Direct()
+	must(call.Call(t.Context(), &Args{}))
+	unmapped := must(mapStack(pageSize))
+	setStackMapped(unmapped.top(), false)
+	gone := unmapped.top() - recordSize
+	unmap(unmapped.reservation, reservationSize(unmapped.size))
+	cycle, header := f.store.stack.header.limit, f.store.stack.top()
+	*at[frameRecord](cycle) = frameRecord{cycle, stubs[0] + 1}
+
+	inGuest, truncated := 0, 0
+	stepper := NewStepper(t, true, func(s Sample) {
+		if code, ok := Lookup(s.Stack[0]); ok && code.Batch.Module != nil {
+			inGuest++
+		}
+		if s.Truncated {
+			truncated++
+		}
+	})
+	wild := []uintptr{0, 8, gone, cycle, cycle - 8, cycle + 1, header, header + headerSize - 8, header + headerSize, 1 << 47, 1 << 63, ^uintptr(7)}
+	for _, fp := range wild {
+		stepper.On()
+		_, err := call.Call(t.Context(), &Args{uint64(fp)})
+		stepper.Off()
+		must(0, err)
+		stepper.Flush()
+	}
+	if inGuest < 5*len(wild) || truncated == 0 {
+		t.Errorf("%d samples were in the guest, and %d were truncated", inGuest, truncated)
+	}
+}
