@@ -9,6 +9,7 @@ import (
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/explore"
+	"github.com/wasmjit/wasmjit/perfspew/sampler"
 )
 
 const exploreDetails = `With a profile from "run --profile", each line has its count of samples, and
@@ -25,8 +26,8 @@ Examples:
 
 // exploring holds the flags that only explore has.
 type exploring struct {
-	funcs         []string
-	html, profile string
+	funcs []string
+	html  string
 }
 
 func (s *settings) addFunc(name string) error {
@@ -34,12 +35,8 @@ func (s *settings) addFunc(name string) error {
 	return nil
 }
 
-func (s *settings) setHTML(path string) error { return setPath(&s.explore.html, path) }
-
-func (s *settings) setSamples(path string) error { return setPath(&s.explore.profile, path) }
-
-func setPath(setting *string, path string) error {
-	if *setting = path; path == "" {
+func (s *settings) setHTML(path string) error {
+	if s.explore.html = path; path == "" {
 		return errors.New("want a file name")
 	}
 	return nil
@@ -73,6 +70,10 @@ func exploreModule(s *settings, operands []string) error {
 	switch all := m.Funcs(); {
 	case len(all) == 0:
 		return fmt.Errorf("%s defines no function", path)
+	case s.profile.name != "":
+		if query.Profile, err = readProfile(s.profile.name); err != nil {
+			return err
+		}
 	case query.Funcs != nil:
 	case len(all) <= mostShown:
 		query.Funcs = all
@@ -94,6 +95,18 @@ func exploreModule(s *settings, operands []string) error {
 		return err
 	}
 	return errors.Join(report.WriteHTML(page, filepath.Base(path)), page.Close())
+}
+
+func readProfile(path string) (*sampler.Annotation, error) {
+	if path == "-" {
+		return nil, usagef("explore reads a profile from a file")
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	profile, err := explore.ReadProfile(file)
+	return profile, inFile(path, err)
 }
 
 func printFuncTable(m *explore.Module) error {

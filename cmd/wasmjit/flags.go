@@ -53,7 +53,7 @@ var options = [...]option{
 	{"perf", "[=MODE]", "Describe the code to perf and samply: auto, source, wasm, ir or names", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
 	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},
-	{"profile", "=FILE", "Sample into .json[.gz] (Firefox), .pprof or .pb.gz, or - for a table", (*settings).setProfile},
+	{"profile", "=FILE", "Samples, in .json[.gz] (Firefox), .pprof or .pb.gz; for run, - is a table", (*settings).setProfile},
 	{"profile-rate", "=HZ", "Ask for this many samples a second; the default is 1000", (*settings).setProfileRate},
 	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
 	{"vtune", "", "Report the code to VTune; needs a build with -tags vtune", (*settings).setVTune},

@@ -44,7 +44,7 @@ func commands() []command {
 		{"record", "MODULE [--] [ARGUMENT...]", "Profile a run with Linux perf, ready for perf report",
 			append([]string{"perf-data"}, runFlags...), recordDetails, parseRecord, record},
 		{"explore", "MODULE", "Show a function's source, wasm, IR and machine code side by side",
-			[]string{"func", "tier", "html", "source-dir"}, exploreDetails, parseMixed, exploreModule},
+			[]string{"func", "tier", "profile", "html", "source-dir"}, exploreDetails, parseMixed, exploreModule},
 		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "jobs", "cache-dir", "no-cache"}, "", parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
 		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after", "cache-dir", "no-cache"},

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/wasmjit/wasmjit/perfspew/sampler"
 )
 
 // Query chooses what to show.
@@ -15,7 +18,7 @@ type Query struct {
 	// Baseline and Optimized say which tiers may be shown.
 	Baseline, Optimized bool
 	// Profile may be nil.
-	Profile *Profile
+	Profile *sampler.Annotation
 }
 
 // Report is what an output shows.
@@ -28,39 +31,29 @@ type Report struct {
 // minShare is the part of the hottest function's samples below which another is not worth showing.
 const minShare = 0.02
 
-// Report explains each version that the profile sampled of the chosen functions.
-// Any other function is shown in the best tier that is allowed.
+// A choice is a version to show, with its samples if it has any.
+type choice struct {
+	Version
+	sampled *sampler.SampledCode
+	total   int
+}
+
+// Report explains each version that the profile sampled of the chosen functions,
+// hottest first. Any other function is shown in the best tier that is allowed.
 func (m *Module) Report(q Query) (*Report, error) {
 	r := new(Report)
-	var hot []*sampledCode
+	var hot []choice
 	if q.Profile != nil {
-		r.Samples, hot = q.Profile.total, m.within(q.Profile)
-		if len(hot) == 0 {
+		if r.Samples, hot = q.Profile.Samples, m.sampledIn(q.Profile); len(hot) == 0 {
 			return nil, errors.New("the profile has no samples in this module")
 		}
-		hot = slices.DeleteFunc(hot, func(c *sampledCode) bool { return c.Optimized && !q.Optimized || !c.Optimized && !q.Baseline })
-		slices.SortStableFunc(hot, func(a, b *sampledCode) int { return cmp.Compare(b.total, a.total) })
 	}
-	var chosen []*sampledCode
-	for _, index := range q.Funcs {
-		versions := slices.DeleteFunc(slices.Clone(hot), func(c *sampledCode) bool { return c.Func != index })
-		if len(versions) == 0 {
-			versions = []*sampledCode{{Version: Version{Func: index, Optimized: q.Optimized}}}
-		}
-		chosen = append(chosen, versions...)
-	}
-	if len(q.Funcs) == 0 {
-		for _, c := range hot[:min(len(hot), q.Most)] {
-			if float64(c.total) >= minShare*float64(hot[0].total) {
-				chosen = append(chosen, c)
-			}
-		}
-	}
+	chosen := q.choose(hot)
 	if len(chosen) == 0 {
 		return nil, errors.New("the profile has no samples in that tier")
 	}
 	for _, c := range chosen {
-		f, err := m.explainSampled(c)
+		f, err := m.explainChoice(c)
 		if err != nil {
 			return nil, err
 		}
@@ -69,22 +62,64 @@ func (m *Module) Report(q Query) (*Report, error) {
 	return r, nil
 }
 
-// within returns the profile's code that may be of this module: a run can have several.
-func (m *Module) within(p *Profile) []*sampledCode {
-	return slices.DeleteFunc(slices.Clone(p.code), func(c *sampledCode) bool {
-		return c.Func < m.code.ImportedFuncs || uint64(c.Func) >= uint64(len(m.code.Funcs))
-	})
+// sampledIn returns the profile's code that is of this module, since a run can have several.
+func (m *Module) sampledIn(profile *sampler.Annotation) (hot []choice) {
+	for _, code := range profile.Code {
+		if uint64(code.Func) >= uint64(len(m.code.Funcs)) {
+			continue
+		}
+		body := m.code.Funcs[code.Func]
+		// A profile puts the module's name before that of a nameless function.
+		if code.WasmOffset < body.Start || code.WasmOffset >= body.End || !strings.HasSuffix(code.Name, printable(m.info.FuncName(code.Func), len(code.Name))) {
+			continue
+		}
+		c := choice{Version: Version{Func: code.Func, Optimized: code.Tier == "opt"}, sampled: code}
+		if code.LoopEntry != 0 {
+			c.Loop = code.LoopEntry - body.Start
+		}
+		for _, count := range code.Samples {
+			c.total += count
+		}
+		hot = append(hot, c)
+	}
+	slices.SortStableFunc(hot, func(a, b choice) int { return cmp.Compare(b.total, a.total) })
+	return hot
 }
 
-func (m *Module) explainSampled(c *sampledCode) (*Function, error) {
+func (q Query) choose(hot []choice) (chosen []choice) {
+	hot = slices.DeleteFunc(hot, func(c choice) bool { return c.Optimized && !q.Optimized || !c.Optimized && !q.Baseline })
+	if len(q.Funcs) == 0 {
+		for _, c := range hot[:min(len(hot), q.Most)] {
+			if float64(c.total) >= minShare*float64(hot[0].total) {
+				chosen = append(chosen, c)
+			}
+		}
+	}
+	for _, index := range q.Funcs {
+		versions := slices.DeleteFunc(slices.Clone(hot), func(c choice) bool { return c.Func != index })
+		if len(versions) == 0 {
+			versions = []choice{{Version: Version{Func: index, Optimized: q.Optimized}}}
+		}
+		chosen = append(chosen, versions...)
+	}
+	return chosen
+}
+
+func (m *Module) explainChoice(c choice) (*Function, error) {
 	f, err := m.Explain(c.Version)
-	if err != nil || c.total == 0 {
+	if err != nil || c.sampled == nil {
 		return f, err
 	}
-	if f.Size != c.size {
-		return nil, fmt.Errorf("the profile has other code for %s: it is of another module, or another version of wasmjit", f.Name)
+	// Only its size tells that baseline code had counters.
+	if !c.Optimized && f.Size != c.sampled.Size {
+		if f, err = m.Explain(Version{Func: c.Func, Counting: true}); err != nil {
+			return nil, err
+		}
 	}
-	for offset, count := range c.samples {
+	for offset, count := range c.sampled.Samples {
+		if f.Size != c.sampled.Size || f.Machine[f.machineRow(offset)].Offset != offset {
+			return nil, fmt.Errorf("the profile has other code for %s: it is of another module, or another version of wasmjit", f.Name)
+		}
 		f.addSamples(offset, count)
 	}
 	return f, nil

@@ -20,6 +20,8 @@ type Profile struct {
 	Funcs     []Func
 	Files     []File
 	Compiles  []Compile
+
+	Annotation Annotation
 }
 
 // None is the index of what is not there.

@@ -50,7 +50,7 @@ func (s *Sampler) resolve(p *Profile) {
 		began, ended := b.first.Compiled()
 		p.Compiles = append(p.Compiles, Compile{max(0, s.since(began)), s.since(ended), b.first.Tier(), b.first.Name(), b.funcs})
 	}
-	p.Funcs = r.funcs.Keys
+	p.Funcs, p.Annotation = r.funcs.Keys, annotate(p, s.instructions.Keys, places)
 	s.samples, s.batches, s.calls, s.instructions = nil, nil, intern.Table[call]{}, intern.Table[instruction]{}
 }
 

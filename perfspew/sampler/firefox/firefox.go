@@ -79,8 +79,8 @@ func (b *builder) meta() meta {
 		Interval: milliseconds(b.Period), StartTime: milliseconds(time.Duration(b.Start.UnixNano())),
 		ProfilingEndTime: milliseconds(b.Duration),
 		Symbolicated:     true, SymbolicationNotSupported: true, UsesOnlyOneStackType: true, SourceCodeIsNotOnSearchfox: true,
-		KeepProfileThreadOrder: true,
-		SampleUnits:            sampleUnits{"ms", "ms", "µs"},
+		KeepProfileThreadOrder: true, Annotation: b.Annotation,
+		SampleUnits: sampleUnits{"ms", "ms", "µs"},
 		MarkerSchema: []markerSchema{{
 			Name:       compileMarker,
 			Display:    []string{"marker-chart", "marker-table", "timeline-overview"},

@@ -75,6 +75,8 @@ type meta struct {
 	SampleUnits                sampleUnits    `json:"sampleUnits"`
 	Categories                 []category     `json:"categories"`
 	MarkerSchema               []markerSchema `json:"markerSchema"`
+
+	Annotation sampler.Annotation `json:"wasmjit"` // the viewer ignores it
 }
 
 type sampleUnits struct {

@@ -9,6 +9,7 @@ package pprof
 import (
 	"compress/gzip"
 	"encoding/binary"
+	"encoding/json"
 	"io"
 
 	"github.com/wasmjit/wasmjit/perfspew/internal/intern"
@@ -19,6 +20,7 @@ import (
 const (
 	profileSampleType, profileSample, profileMapping, profileLocation, profileFunction = 1, 2, 3, 4, 5
 	profileString, profileTime, profileDuration, profilePeriodType, profilePeriod      = 6, 9, 10, 11, 12
+	profileComment                                                                     = 13
 
 	valueType, valueUnit                                       = 1, 2
 	sampleLocations, sampleValues, sampleLabel                 = 1, 2, 3
@@ -78,6 +80,8 @@ func Write(w io.Writer, p *sampler.Profile) error {
 	for i := range p.Funcs {
 		m = m.bytes(profileFunction, e.function(i))
 	}
+	annotation, _ := json.Marshal(p.Annotation) // it holds only numbers and strings
+	m = m.number(profileComment, e.text(sampler.AnnotationComment+string(annotation)))
 	for _, s := range e.strings.Keys {
 		m = m.bytes(profileString, []byte(s))
 	}
