@@ -63,23 +63,10 @@ func (m *Masm) TestBits(k wasm.Kind, a, b Operand) Cond {
 	return Equal
 }
 
-// CompareNarrow compares the 1 or 2 bytes at a with as many low bytes of imm.
-// Both are signed if op is.
-func (m *Masm) CompareNarrow(op wasm.Op, size uint8, a Operand, imm int32) Cond {
-	c := Cond(ops[op].arg)
-	switch short := int32(int16(imm)); {
-	case size == 1:
-		m.inst1Imm(CMP8I, a, imm)
-	case fitsInt8(short):
-		m.aluImm(CMP|p66, a, short)
-	case c >= Less: // a 16-bit immediate would stall Intel's decoders
-		m.inst(MOVSX16, ScratchReg, a)
-		m.aluImm(CMP, reg(ScratchReg), short)
-	default:
-		m.inst(MOVZX16, ScratchReg, a)
-		m.aluImm(CMP, reg(ScratchReg), int32(uint16(imm)))
-	}
-	return c
+// CompareByte compares the byte at a with the low byte of imm. Both are signed if op is.
+func (m *Masm) CompareByte(op wasm.Op, a Operand, imm int32) Cond {
+	m.inst1Imm(CMP8I, a, imm)
+	return Cond(ops[op].arg)
 }
 
 // SetCond sets dst to 1 if c holds and otherwise to 0. It leaves the flags alone.

@@ -158,7 +158,7 @@ func (r referenceAssembler) assemble(t *testing.T, b *golangasm.Builder, name st
 	for _, a := range args {
 		addrs = append(addrs, a.addr())
 	}
-	if !strings.HasPrefix(name, "CMP") {
+	if !strings.HasPrefix(name, "CMP") || strings.HasPrefix(name, "CMPXCHG") {
 		slices.Reverse(addrs)
 	}
 	switch n := len(addrs); {

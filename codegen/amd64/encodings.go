@@ -70,7 +70,6 @@ const (
 	PUSH       = Enc(0x50)
 	POP        = Enc(0x58)
 	MOVRI      = 0xb8 | imm32
-	BSWAP      = 0xc8 | map0F
 	CDQ        = Enc(0x99)
 	CALL       = 0xe8 | imm32
 	RET        = Enc(0xc3)
@@ -78,7 +77,6 @@ const (
 	LEAVE      = Enc(0xc9)
 	INT3       = Enc(0xcc)
 	UD2        = 0x0b | map0F
-	SYSCALL    = 0x05 | map0F
 	REPMOVSB   = 0xa4 | pF3
 	REPSTOSB   = 0xaa | pF3
 	VZEROUPPER = 0x77 | vex | map0F

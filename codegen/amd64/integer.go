@@ -268,8 +268,3 @@ func (m *Masm) MulHigh(signed bool, dst, a, b Reg) {
 	m.moveGeneral(W, dst, RDX)
 }
 
-// ByteSwap reverses the bytes of an integer.
-func (m *Masm) ByteSwap(k wasm.Kind, dst, a Reg) {
-	m.moveGeneral(width(k), dst, a)
-	m.instShort(BSWAP|width(k), dst, 0)
-}

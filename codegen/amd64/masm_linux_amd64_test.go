@@ -275,7 +275,8 @@ func (m *machine) newWorld(code uint64) (w world) {
 	}
 	w.home = record(make([]uint64, 8)...)
 	w.away = record(awayBase)
-	w.elements = [4]uint64{record(code, w.home, typeID), record(code, w.away, typeID), 0, record(code, w.home, typeID+1)}
+	slot := record(code)
+	w.elements = [4]uint64{record(slot, w.home, typeID), record(slot, w.away, typeID), 0, record(slot, w.home, typeID+1)}
 	elements, memory := record(w.elements[:]...), record(homeBase, 3<<16)
 	next = 0
 	record(homeBase, memory, 0, elements, 4, w.home+24, w.elements[1], typeID)

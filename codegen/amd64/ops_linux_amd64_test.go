@@ -270,20 +270,18 @@ func TestSelect(t *testing.T) {
 	}
 }
 
-func TestCompareNarrow(t *testing.T) {
+func TestCompareByte(t *testing.T) {
 	m := newMachine(t)
 	for op := wasm.I32Eq; op <= wasm.I32GeU; op++ {
-		for size := 1; size <= 2; size++ {
-			for _, imm := range []int32{0, 5, -1, 128, 255, 0x7fff, 0x8000, -129} {
-				m.check(subject{
-					name: fmt.Sprint(op, size, imm), in: []wasm.Kind{wasm.KindI32}, out: wasm.KindI32,
-					emit: func(dst Reg, in []Operand) {
-						m.Move(wasm.KindI32, slot(2), in[0])
-						m.SetCond(m.CompareNarrow(op, uint8(size), slot(2), imm), dst)
-					},
-					want: func(in []value) outcome { return boolean(holds(op, size, in[0], value{uint64(imm)})) },
-				})
-			}
+		for _, imm := range []int32{0, 5, -1, 128, 255, -129} {
+			m.check(subject{
+				name: fmt.Sprint(op, imm), in: []wasm.Kind{wasm.KindI32}, out: wasm.KindI32,
+				emit: func(dst Reg, in []Operand) {
+					m.Move(wasm.KindI32, slot(2), in[0])
+					m.SetCond(m.CompareByte(op, slot(2), imm), dst)
+				},
+				want: func(in []value) outcome { return boolean(holds(op, 1, in[0], value{uint64(imm)})) },
+			})
 		}
 	}
 }
@@ -300,8 +298,6 @@ func TestOptimizerInstructions(t *testing.T) {
 	for _, k := range []wasm.Kind{wasm.KindI32, wasm.KindI64} {
 		check("andn", k, forms[orMem], func(dst, a Reg, b Operand) { m.AndNot(k, dst, a, b) },
 			func(a, b uint64) uint64 { return b &^ a })
-		check("bswap", k, forms[inRegs], func(dst, a Reg, _ Operand) { m.ByteSwap(k, dst, a) },
-			func(a, _ uint64) uint64 { return bits.ReverseBytes64(a) >> (64 - 8*kindSize(k)) })
 		check("test", k, forms[orMemOrImm], func(dst, a Reg, b Operand) { m.SetCond(m.TestBits(k, reg(a), b), dst) },
 			func(a, b uint64) uint64 { return 1 - min(a&b, 1) })
 		check("zero", k, forms[orMem], func(dst, _ Reg, b Operand) { m.SetCond(m.CompareZero(k, b), dst) },

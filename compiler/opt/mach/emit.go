@@ -251,7 +251,7 @@ func (e *Emitter) test(in *Inst) codegen.Cond {
 	case Compare:
 		cond = e.masm.Compare(in.Op, e.operand(&uses[len(uses)-2]), e.operand(last))
 	case CompareByte:
-		cond = e.masm.CompareNarrow(in.Op, 1, e.operand(last), in.Disp)
+		cond = e.masm.CompareByte(in.Op, e.operand(last), in.Disp)
 	case IsZero:
 		cond = e.masm.CompareZero(kind, e.operand(last))
 	case HasType:

@@ -1,0 +1,23 @@
+(module
+  (type $pair (struct (field (mut anyref)) (field i32)))
+  (memory i64 1)
+  (tag $oops (param i32))
+  (func $may_throw)
+  ;; Only the cold path calls, and only there is the reference spilled.
+  (func $allocation (param anyref) (result anyref)
+    (struct.new $pair (local.get 0) (i32.const 1)))
+  (func $cast_in_branch (param anyref) (result i32)
+    (if (ref.test (ref $pair) (local.get 0)) (then (return (i32.const 1))))
+    (i32.const 0))
+  (func $one_check_for_two_accesses (param i64) (result i32)
+    (i32.add (i32.load (local.get 0)) (i32.load offset=4 (local.get 0))))
+  (func $local_read_in_handler (result i32) (local i32)
+    (block
+      (try_table (catch_all 0)
+        (local.set 0 (i32.const 1)) (call $may_throw)
+        (local.set 0 (i32.const 2)) (call $may_throw)
+        (return (i32.const 0))))
+    (local.get 0))
+  (func $hinted (param i32) (result i32)
+    (@metadata.code.branch_hint "\00") (if (local.get 0) (then (call $may_throw)))
+    (local.get 0)))
