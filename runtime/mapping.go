@@ -114,7 +114,8 @@ func (m *mapping) pool() (evicted *mapping) {
 	mappings.Lock()
 	defer mappings.Unlock()
 	if len(mappings.idle) == maxPooledMappings {
-		evicted, mappings.idle = mappings.idle[0], slices.Delete(mappings.idle, 0, 1)
+		evicted = mappings.idle[0]
+		mappings.idle = slices.Delete(mappings.idle, 0, 1)
 	}
 	mappings.idle = append(mappings.idle, m)
 	return evicted

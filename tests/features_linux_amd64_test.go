@@ -294,3 +294,18 @@ func TestFeaturesThatAreNotSupportedSayHowToRebuild(t *testing.T) {
 		}
 	}
 }
+
+func TestMoreMemoriesThanThePoolHolds(t *testing.T) {
+	s := newSandbox(t, wasmjit.TierBaseline)
+	module := s.compile(`(memory 1) (func (export "bump") (result i32) (i32.atomic.rmw.add (i32.const 0) (i32.const 1)))`)
+	for range 3 {
+		var open []*wasmjit.Instance
+		for range 200 {
+			open = append(open, succeeded(module.Instantiate(s.Context(), nil)))
+			s.equal(s.run(open[len(open)-1], "bump")[0].I32(), int32(0))
+		}
+		for _, in := range open {
+			s.expect(in.Store().Close(), nil)
+		}
+	}
+}
