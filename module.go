@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -63,10 +62,11 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	explain.AllowSources(decoded, e.config.SourceDirs)
+	prepared := codegen.NewModule(decoded, &target.Convention)
+	prepared.SourceDirs = e.config.SourceDirs
 	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
 	options.Progress = e.config.Progress
-	program, err := e.cache.Load(ctx, codegen.NewModule(decoded, &target.Convention), options)
+	program, err := e.cache.Load(ctx, prepared, options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,10 @@
 package codegen
 
-import "github.com/wasmjit/wasmjit/codegen/abi"
+import (
+	"slices"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
 
 // Assembler is the part of a macro-assembler that knows no machine: the buffer
 // and everything that points into it. While a function is open, all offsets
@@ -10,6 +14,8 @@ type Assembler struct {
 	Buffer
 	// Pos is the position in the wasm function that new sites are given.
 	Pos uint32
+	// KeepPositions asks the tier to Mark each position, for Batch.Positions.
+	KeepPositions bool
 
 	start      uint32
 	firstReloc int
@@ -46,7 +52,7 @@ const minSiteChunk, maxSiteChunk = 256, 32 << 10
 func (a *Assembler) Reset() {
 	a.Truncate(0)
 	clear(a.batch.Funcs)
-	a.batch = Batch{Funcs: a.batch.Funcs[:0], Relocs: a.batch.Relocs[:0]}
+	a.batch = Batch{Funcs: a.batch.Funcs[:0], Relocs: a.batch.Relocs[:0], Positions: a.batch.Positions[:0]}
 	a.OpenFunc()
 }
 
@@ -71,6 +77,9 @@ func (a *Assembler) CloseFunc(index uint32, kind Kind) {
 	}
 	f := Func{Index: index, Start: a.start, Size: a.pc - a.start, Kind: kind, Sites: a.keepSites(), Points: a.keepPoints()}
 	a.batch.Funcs = append(a.batch.Funcs, f)
+	if a.KeepPositions {
+		a.batch.Positions = append(a.batch.Positions, slices.Clone(a.marks))
+	}
 }
 
 func (a *Assembler) keepSites() []Site {
@@ -143,6 +152,13 @@ func (a *Assembler) AddReloc(c Callee) {
 
 // Mark gives the code that follows to id. It never changes the code.
 func (a *Assembler) Mark(id uint32) { a.marks = append(a.marks, Mark{PC: a.pc, ID: id}) }
+
+// MarkPosition marks Pos, unless the last mark has it.
+func (a *Assembler) MarkPosition() {
+	if last := len(a.marks) - 1; last < 0 || a.marks[last].ID != a.Pos {
+		a.Mark(a.Pos)
+	}
+}
 
 // Marks returns the marks of the function just finished, ascending and relative to its start.
 func (a *Assembler) Marks() []Mark { return a.marks }

@@ -85,11 +85,14 @@ type Reloc struct {
 }
 
 // Batch is the output of one assembler. Its slices belong to that assembler and
-// last until its next Reset; the Sites of each function may be kept.
+// last until its next Reset; the Sites, Points and Positions of each function may be kept.
 type Batch struct {
 	Code   []byte
 	Funcs  []Func
 	Relocs []Reloc
+	// Positions is empty unless the assembler was told to keep them. It then has,
+	// for each function, the position in the wasm from which each piece of code came.
+	Positions [][]Mark
 	// Took is how long compiling it took, for profilers.
 	Took time.Duration
 }

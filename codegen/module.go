@@ -21,6 +21,9 @@ type Module struct {
 	// bodies shows that, so it is set, before any code is kept, if one has them.
 	TailCalls bool
 
+	// SourceDirs are the folders below which the guest's source may be read.
+	SourceDirs []string
+
 	findCandidates sync.Once
 	candidates     [][]Candidate // by type
 }

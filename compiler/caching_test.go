@@ -18,6 +18,7 @@ func TestKeyAccountsForEveryInput(t *testing.T) {
 		"Options.Progress":    noEffect,
 		"Options.slot":        noEffect,
 
+		"Module.SourceDirs":     noEffect,
 		"Module.TailCalls":      inFacts,
 		"Module.Module":         fromBytes,
 		"Module.Layout":         fromBytes,

@@ -169,7 +169,7 @@ func Explain(m *codegen.Module, f *codegen.Func, counting bool) (codegen.Listing
 		w = newWorker(m)
 	}
 	defer explainers.Put(w)
-	w.begin()
+	w.masm.Reset()
 	if f.Kind == codegen.OptimizedFunc {
 		return w.opt.ExplainAt(f.Index, f.Loop)
 	}

@@ -185,3 +185,35 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 		}
 	}
 }
+
+func TestKeptPositionsAgreeWithTheListing(t *testing.T) {
+	t.Parallel()
+	for _, tier := range tiers {
+		for seed := uint64(900); seed < 1020; seed += 7 {
+			m := generated(t, seed)
+			for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
+				var plain, keeping target.Masm
+				keeping.KeepPositions = true
+				listing, err := newCompiler(tier.tier, m, &plain).Explain(i)
+				if err := errors.Join(err, newCompiler(tier.tier, m, &keeping).Compile(i)); err != nil {
+					t.Fatal(err)
+				}
+				kept := codegen.Listing{{}}
+				for _, mark := range keeping.Batch().Positions[0] {
+					kept = kept.Add(codegen.Line{PC: mark.PC, Pos: mark.ID})
+				}
+				if !bytes.Equal(plain.Bytes(), keeping.Bytes()) || !slices.Equal(changes(kept), changes(listing)) {
+					t.Fatalf("%s, seed %d: function %d differs", tier.name, seed, i)
+				}
+			}
+		}
+	}
+}
+
+// changes returns the places in a listing at which the position changes.
+func changes(l codegen.Listing) (marks []codegen.Mark) {
+	for _, line := range l {
+		marks = append(marks, codegen.Mark{PC: line.PC, ID: line.Pos})
+	}
+	return slices.CompactFunc(marks, func(a, b codegen.Mark) bool { return a.ID == b.ID })
+}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	rt "github.com/wasmjit/wasmjit/runtime"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler/baseline"
@@ -30,7 +32,7 @@ func newWorker(m *codegen.Module) *worker {
 // begin starts a batch.
 func (w *worker) begin() {
 	w.masm.Reset()
-	w.began = time.Now()
+	w.began, w.masm.KeepPositions = time.Now(), rt.Profiling()
 }
 
 // end returns the batch, and books its time to a tier.

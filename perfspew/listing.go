@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sort"
 
+	"github.com/wasmjit/wasmjit/codegen"
+
 	"github.com/wasmjit/wasmjit/codegen/explain"
 )
 
@@ -17,6 +19,8 @@ const (
 	// Wasm lists wasm instructions in both tiers. The optimizer may have moved,
 	// repeated or removed them.
 	Wasm
+	// Offsets is Wasm without the text, and much the quickest.
+	Offsets
 )
 
 // Listing explains a function, in the order of its machine code. Its first line
@@ -40,36 +44,51 @@ func (l Listing) At(offset uint32) (Line, bool) {
 	return l[i-1], true
 }
 
-// Listing compiles the function again to explain its code. A stub has no lines.
+// Listing explains the function's code. A stub has no lines. It compiles the
+// function again for the optimizer's IR, or if no profiler was on the first time.
 // Nothing is cached: to resolve many addresses, keep the listing of each Code.
 func (c Code) Listing(view View) (Listing, error) {
-	if view != IR && view != Wasm {
+	if view < IR || view > Offsets {
 		return nil, fmt.Errorf("unknown view %d", view)
 	}
 	index, ok := c.Func()
 	if !ok {
 		return nil, nil
 	}
-	m := c.impl.Batch.Module.Module
-	lines, err := explain.Func(m, c.impl.Func, c.impl.Batch.Module.IsLazy())
+	m, ownText := c.impl.Batch.Module.Module, view == IR && c.Kind() == OptimizedFunc
+	lines, err := c.lines(ownText)
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", c.Name(), err)
 	}
 	// No instruction starts where the body does, so that offset stands for the prologue.
 	body, table := c.body(), c.impl.Batch.Module.Debug().Table(index)
-	listing := make(Listing, 0, len(lines)+1)
-	if len(lines) == 0 || lines[0].PC > 0 {
-		listing = append(listing, Line{0, body, "prologue", position(table.At(body))})
-	}
-	translate := view == Wasm && c.Kind() == OptimizedFunc
+	listing := make(Listing, 0, len(lines))
 	for i, l := range lines {
-		if translate && l.Pos > 0 {
-			if i > 0 && lines[i-1].Pos == l.Pos {
-				continue
-			}
+		switch {
+		case ownText:
+		case i > 0 && lines[i-1].Pos == l.Pos:
+			continue
+		case view == Offsets:
+			l.Text = ""
+		case l.Pos == 0:
+			l.Text = "prologue"
+		default:
 			l.Text = m.InstructionText(body + l.Pos)
 		}
 		listing = append(listing, Line{l.PC, body + l.Pos, printable(l.Text, maxText), position(table.At(body + l.Pos))})
 	}
 	return listing, nil
+}
+
+// lines returns the compiler's own lines; they have text if it is asked for.
+func (c Code) lines(withText bool) (codegen.Listing, error) {
+	marks, kept := c.impl.Positions()
+	if withText || !kept {
+		return explain.Func(c.impl.Batch.Module.Module, c.impl.Func, c.impl.Batch.Module.IsLazy())
+	}
+	lines := make(codegen.Listing, 1, len(marks)+1)
+	for _, mark := range marks {
+		lines = lines.Add(codegen.Line{PC: mark.PC, Pos: mark.ID})
+	}
+	return lines, nil
 }

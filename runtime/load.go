@@ -88,7 +88,7 @@ func (l *loader) add(code *codegen.Batch) error {
 	}
 	b := placedBatch{Batch: &Batch{
 		Module: l.module, Addr: addr, Size: uint32(size), Funcs: slices.Clone(code.Funcs),
-		Began: now - int64(code.Took), Ended: now,
+		Positions: slices.Clone(code.Positions), Began: now - int64(code.Took), Ended: now,
 	}}
 	// Calls are cheapest to link now, while the code is in this core's cache.
 	b.unlinked = l.link(b.Batch, code.Relocs)

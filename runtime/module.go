@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/explain"
 	"github.com/wasmjit/wasmjit/wasm"
 	"github.com/wasmjit/wasmjit/wasm/debuginfo"
 )
@@ -51,7 +50,7 @@ type Module struct {
 // Debug returns the module's names and lines. They outlast its code.
 func (m *Module) Debug() *debuginfo.Info {
 	m.openDebug.Do(func() {
-		m.debug = debuginfo.New(m.Module.Module, debuginfo.Options{Dirs: explain.SourceDirs(m.Module.Module)})
+		m.debug = debuginfo.New(m.Module.Module, debuginfo.Options{Dirs: m.SourceDirs})
 	})
 	return m.debug
 }

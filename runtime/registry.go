@@ -17,6 +17,8 @@ type Batch struct {
 	Addr   uintptr
 	Size   uint32
 	Funcs  []codegen.Func // ascending by Start
+	// Positions is empty, or parallel to Funcs if a profiler was on when they were compiled.
+	Positions [][]codegen.Mark
 	// Created is when the code became executable, on the clock of Now. It never
 	// decreases from one Load of an Observer to the next.
 	Created int64
@@ -39,6 +41,14 @@ func (c Code) Addr() uintptr { return c.Batch.Addr + uintptr(c.Start) }
 // Bytes returns the instructions in place. They can be read until Unload
 // returns, or for as long as the reader retains the batch's Module.
 func (c Code) Bytes() []byte { return bytesAt(c.Addr(), uintptr(c.Size)) }
+
+// Positions returns the wasm position of each piece of the code, if those were kept.
+func (c Code) Positions() (marks []codegen.Mark, kept bool) {
+	if len(c.Batch.Positions) == 0 {
+		return nil, false
+	}
+	return c.Batch.Positions[sort.Search(len(c.Batch.Funcs), func(i int) bool { return c.Batch.Funcs[i].Start >= c.Start })], true
+}
 
 // StubName returns the name of a stub, or "" for a function of a module.
 func (c Code) StubName() string {
@@ -159,3 +169,6 @@ func StartProfiling() (stop func()) {
 	profilers.Add(1)
 	return sync.OnceFunc(func() { profilers.Add(-1) })
 }
+
+// Profiling reports whether a profiler is on.
+func Profiling() bool { return profilers.Load() > 0 }

@@ -35,7 +35,6 @@ type Compiler struct {
 	index     uint32
 	sig       *codegen.Signature
 	bodyStart uint32
-	marking   bool
 
 	registers
 	stack   []value
@@ -84,8 +83,8 @@ func (c *Compiler) Compile(index uint32) error {
 
 // Explain compiles a function and says which instruction each piece of its code came from.
 func (c *Compiler) Explain(index uint32) (codegen.Listing, error) {
-	c.marking = true
-	defer func() { c.marking = false }()
+	defer func(kept bool) { c.masm.KeepPositions = kept }(c.masm.KeepPositions)
+	c.masm.KeepPositions = true
 	if err := c.Compile(index); err != nil {
 		return nil, err
 	}
@@ -124,7 +123,7 @@ func (c *Compiler) function(index uint32) (err error) {
 func (c *Compiler) locate() {
 	c.masm.Pos = c.reader.Offset() - c.bodyStart
 	c.locked = 0
-	if c.marking {
+	if c.masm.KeepPositions {
 		c.masm.Mark(c.masm.Pos)
 	}
 }

@@ -68,7 +68,7 @@ func scramble(t testing.TB, v reflect.Value, random *rand.Rand) {
 func sampleBatch(t testing.TB, seed uint64, funcSize uint32) *codegen.Batch {
 	random, b := rand.New(rand.NewPCG(seed, 0)), new(codegen.Batch)
 	scramble(t, reflect.ValueOf(b).Elem(), random)
-	b.Took, b.Code = 0, make([]byte, uint32(len(b.Funcs)+1)*funcSize)
+	b.Took, b.Positions, b.Code = 0, nil, make([]byte, uint32(len(b.Funcs)+1)*funcSize)
 	for i := range b.Code {
 		b.Code[i] = byte(random.Uint32())
 	}

@@ -35,8 +35,11 @@ func newTable(c perfspew.Code, symbol string, lines Lines) (t table, err error) 
 		return t, nil
 	}
 	view := perfspew.IR
-	if lines == WasmLines {
+	switch lines {
+	case WasmLines:
 		view = perfspew.Wasm
+	case SourceLines:
+		view = perfspew.Offsets
 	}
 	listing, err := c.Listing(view)
 	if len(listing) == 0 {

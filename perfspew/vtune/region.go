@@ -25,7 +25,7 @@ func regionsOf(code perfspew.Code) []region {
 	if !code.HasLines() {
 		return n.regions
 	}
-	listing, _ := code.Listing(perfspew.Wasm)
+	listing, _ := code.Listing(perfspew.Offsets)
 	// The prologue goes with the first line that is known.
 	first := slices.IndexFunc(listing, func(l perfspew.Line) bool { return l.Source.Line != 0 })
 	if first < 0 {

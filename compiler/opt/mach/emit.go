@@ -44,7 +44,7 @@ func (e *Emitter) block(id ir.BlockID) {
 	moves := e.Moves[b.Moves.First:b.Moves.End]
 	for i := b.Insts.First; i < b.Insts.End; i++ {
 		in := &e.Insts[i]
-		e.masm.Pos = e.IR.Pos[in.Value]
+		e.locate(in.Value)
 		for ; len(moves) > 0 && moves[0].Before == i; moves = moves[1:] {
 			if e.Lines != nil {
 				e.note(e.moveText(moves[0]))
@@ -84,6 +84,13 @@ func (e *Emitter) lastCall(b *ir.Block) ir.Value {
 		v--
 	}
 	return v
+}
+
+// locate attributes the code that follows to the wasm from which v came.
+func (e *Emitter) locate(v ir.Value) {
+	if e.masm.Pos = e.IR.Pos[v]; e.masm.KeepPositions {
+		e.masm.MarkPosition()
+	}
 }
 
 func (e *Emitter) note(text string) {

@@ -90,8 +90,8 @@ func (e *Emitter) labelFor(edge ir.EdgeID) codegen.Label {
 // take emits an edge in line, and reports whether it falls into the next block.
 func (e *Emitter) take(edge ir.EdgeID, mayFall bool) bool {
 	if span := e.Edges[edge].Moves; span.First < span.End {
+		e.locate(e.IR.Blocks[e.IR.Edges[edge].From].End - 1)
 		if e.Lines != nil {
-			e.masm.Pos = e.IR.Pos[e.IR.Blocks[e.IR.Edges[edge].From].End-1]
 			e.note(e.edgeText(edge))
 		}
 		for i := span.First; i < span.End; i++ {
