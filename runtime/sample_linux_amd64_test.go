@@ -38,6 +38,24 @@ func NewStepper(t *testing.T, linked bool, deliver func(Sample)) *Stepper {
 	return s
 }
 
+// StepOverCompiler spares the steps of a lazy module's compiler. They start again at On.
+func (s *Stepper) StepOverCompiler(m *Module) { m.supplier = unstepped{m.supplier, s} }
+
+type unstepped struct {
+	Supplier
+	stepper *Stepper
+}
+
+func (u unstepped) Compile(index uint32) error {
+	u.stepper.Off()
+	return u.Supplier.Compile(index)
+}
+
+func (u unstepped) TierUp(index, loop uint32) uintptr {
+	u.stepper.Off()
+	return u.Supplier.TierUp(index, loop)
+}
+
 // Flush makes room for more samples.
 func (s *Stepper) Flush() { s.sampler.flush() }
 

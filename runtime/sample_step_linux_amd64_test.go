@@ -47,7 +47,8 @@ const steppedGuest = `(module
   (func $nested (export "nested") (call_indirect (i32.const 3)))
   (func $calls (local $n i32)
     (loop (call_indirect (i32.const 1)) (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 40)))))
-  (func $leaf))`
+  (func $leaf)
+  (func (export "nothing")))`
 
 // What stands for Go's functions in a stack. The others are left out.
 const (
@@ -243,6 +244,11 @@ func TestStacksAreWholeAtEveryInstruction(t *testing.T) {
 				instance := s.instantiate(t, tier)
 				s.nested, s.Stepper = instance.Func("nested"), rt.NewStepper(t, linked, s.check)
 				top := must(wasmjit.Typed1[int32, wasmjit.Void](instance.Func("top")))
+				if tier == wasmjit.TierAuto {
+					must(instance.Func("nothing").Call(t.Context())) // so that the module has the latest batch
+					batches := rt.Batches()
+					s.StepOverCompiler(batches[len(batches)-1].Module)
+				}
 				places := placesToReach(tier)
 				preemptOften(t)
 				// Only where preemptions strike is left to chance.

@@ -14,6 +14,7 @@ const (
 	inherits role = iota // most Go functions
 	compiles
 	collects
+	explains // the sampler's own work, which is left out
 	// The rest are generated code.
 	runsBaseline
 	runsOptimized
@@ -70,6 +71,7 @@ var goRoles = [...]struct {
 	{modulePath + "/compiler.", compiles},
 	{modulePath + "/compiler/", compiles},
 	{modulePath + "/wasm/text.Parse", compiles},
+	{modulePath + "/perfspew/sampler.(*explainer).", explains},
 	{modulePath + "/runtime.(*collector).", collects},
 	{modulePath + "/runtime.collector.", collects},
 }

@@ -6,11 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sort"
-	"strings"
-	"sync"
-	"sync/atomic"
 
-	"github.com/wasmjit/wasmjit/perfspew"
 	"github.com/wasmjit/wasmjit/perfspew/internal/intern"
 )
 
@@ -29,7 +25,7 @@ type place struct {
 
 func (s *Sampler) resolve(p *Profile) {
 	r := &resolver{Profile: p}
-	explained := explainAll(s.instructions.Keys)
+	explained := s.explainer.finish()
 	places := make([]place, len(s.instructions.Keys))
 	for i, at := range s.instructions.Keys {
 		if at.isGenerated {
@@ -62,15 +58,19 @@ func (r *resolver) addLocation(l Location) int {
 	return len(r.Locations) - 1
 }
 
-// addStacks returns the Stack of each call.
+// addStacks returns the Stack of each call, or None if it is not shown.
 func (r *resolver) addStacks(calls []call, places []place) []int {
-	stacks, inherited := make([]int, len(calls)), make([]Category, len(calls))
+	stacks, inherited, hidden := make([]int, len(calls)), make([]Category, len(calls)), make([]bool, len(calls))
 	for i, c := range calls {
 		caller, context := None, Go
 		if c.caller != None {
 			caller, context = stacks[c.caller], inherited[c.caller]
 		}
 		place := places[c.instruction]
+		if hidden[i] = place.role == explains || c.caller != None && hidden[c.caller]; hidden[i] {
+			stacks[i] = None
+			continue
+		}
 		stack := Stack{Caller: caller, Location: place.location}
 		stack.Category, inherited[i] = place.role.categories(context)
 		stack.HasGuest = place.role.isGenerated() || caller != None && r.Stacks[caller].HasGuest
@@ -120,46 +120,6 @@ func (r *resolver) inGo(pc uintptr) Location {
 	return l
 }
 
-// explanation is what it takes to resolve any address in some code.
-type explanation struct {
-	perfspew.Code
-	number  int
-	listing perfspew.Listing // empty for a stub, or if the code could not be explained
-	home    string           // the function's source file, or "" if it has no lines
-}
-
-// explainAll makes the listings on all cores, since the user is waiting.
-func explainAll(sampled []instruction) map[perfspew.Code]*explanation {
-	byCode := make(map[perfspew.Code]*explanation)
-	var work []*explanation
-	for _, at := range sampled {
-		if at.isGenerated && byCode[at.code] == nil {
-			byCode[at.code] = &explanation{Code: at.code, number: len(work)}
-			work = append(work, byCode[at.code])
-		}
-	}
-	slices.SortFunc(work, func(a, b *explanation) int { return cmp.Compare(b.Size(), a.Size()) })
-	var taken atomic.Int64
-	var workers sync.WaitGroup
-	for range min(len(work), runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := taken.Add(1); i <= int64(len(work)); i = taken.Add(1) {
-				work[i-1].explain()
-			}
-		})
-	}
-	workers.Wait()
-	return byCode
-}
-
-func (e *explanation) explain() {
-	e.listing, _ = e.Listing(perfspew.IR) // a failure costs only the lines
-	if i := slices.IndexFunc(e.listing, func(l perfspew.Line) bool { return l.Source.Line != 0 }); i >= 0 {
-		frames := e.Frames(e.listing[i].WasmOffset)
-		e.home = cmp.Or(frames[len(frames)-1].File, e.listing[i].Source.File)
-	}
-}
-
 func (r *resolver) inGenerated(e *explanation, pc uintptr) Location {
 	offset := uint32(pc - e.Addr())
 	row := sort.Search(len(e.listing), func(i int) bool { return e.listing[i].Offset > offset })
@@ -169,7 +129,7 @@ func (r *resolver) inGenerated(e *explanation, pc uintptr) Location {
 	l := Location{Addr: pc, WasmOffset: e.listing[row-1].WasmOffset}
 	if e.home == "" {
 		path := fmt.Sprintf("/dev/null/listing-%d/%s.txt", e.number, e.Tier())
-		file := r.file(path, func() File { return File{path, listingText(e.listing), true} })
+		file := r.file(path, func() File { return File{path, e.text, true} })
 		l.Frames = []Frame{{Func: r.funcs.Index(Func{e.Name(), file}), Line: uint32(row)}}
 		return l
 	}
@@ -182,12 +142,4 @@ func (r *resolver) inGenerated(e *explanation, pc uintptr) Location {
 		l.Frames = append(l.Frames, Frame{r.funcs.Index(Func{f.Func, file}), f.Line, f.Column})
 	}
 	return l
-}
-
-func listingText(listing perfspew.Listing) string {
-	var b strings.Builder
-	for _, l := range listing {
-		fmt.Fprintf(&b, "%-40s @%#x\n", l.Text, l.WasmOffset)
-	}
-	return b.String()
 }

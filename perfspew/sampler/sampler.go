@@ -37,12 +37,15 @@ type Options struct {
 
 // Sampler records what all threads of the process spend processor time on. Its
 // methods are safe for concurrent use. Until it is stopped it holds 32 bytes for
-// each sample, each distinct stack, and the binary of each module that it has seen.
+// each sample, each distinct stack, and the listing and module of each function
+// that it has seen.
 type Sampler struct {
 	impl    *rt.Sampler
 	began   int64 // on the clock of perfspew.Now
 	stop    func() *Profile
 	batches []batch
+
+	explainer explainer
 
 	// The runtime delivers one sample at a time.
 	samples      []Sample           // whose Stack is one of calls
@@ -95,9 +98,8 @@ func (s *Sampler) Pause() { s.impl.SetPaused(true) }
 // Resume undoes Pause.
 func (s *Sampler) Resume() { s.impl.SetPaused(false) }
 
-// Stop ends sampling and works out names and lines, for which it compiles each
-// sampled function again. That needs no engine or module to be open. Further calls
-// return the same Profile.
+// Stop ends sampling and works out names and lines, which needs no engine or module
+// to be open. Further calls return the same Profile.
 func (s *Sampler) Stop() *Profile { return s.stop() }
 
 func (s *Sampler) since(now int64) time.Duration { return time.Duration(now - s.began) }
@@ -112,7 +114,11 @@ func (s *Sampler) add(sample rt.Sample) {
 	}
 	for _, pc := range slices.Backward(sample.Stack) {
 		code, isGenerated := perfspew.Lookup(pc)
-		stack = s.calls.Index(call{stack, s.instructions.Index(instruction{pc, code, isGenerated})})
+		index, added := s.instructions.Add(instruction{pc, code, isGenerated})
+		if added && isGenerated {
+			s.explainer.request(code)
+		}
+		stack = s.calls.Index(call{stack, index})
 	}
 	if stack != None {
 		s.samples = append(s.samples, Sample{s.since(sample.Time), sample.CPU, sample.Thread, stack})

@@ -96,12 +96,11 @@ func (b *builder) meta() meta {
 
 func (b *builder) addSources() {
 	t := &b.shared.Sources
+	t.Content = make([]*string, len(b.Files)) // a list would be scanned twice
 	for i, f := range b.Files {
-		var content *string
-		if f.Text != "" {
-			content = &b.Files[i].Text
+		if t.Filename = append(t.Filename, b.strings.Index(f.Path)); f.Text != "" {
+			t.Content[i] = &b.Files[i].Text
 		}
-		t.Filename, t.Content = append(t.Filename, b.strings.Index(f.Path)), append(t.Content, content)
 	}
 	n := len(b.Files)
 	t.Length, t.ID, t.SourceMapURL, t.StartLine, t.StartColumn = n, nulls(n), nulls(n), repeat(1, n), repeat(1, n)

@@ -139,7 +139,7 @@ type shared struct {
 	Sources struct {
 		Length       int            `json:"length"`
 		Filename     list[int]      `json:"filename"`
-		Content      list[*string]  `json:"content"`
+		Content      []*string      `json:"content"`
 		ID           list[optional] `json:"id"`
 		StartLine    list[int]      `json:"startLine"`
 		StartColumn  list[int]      `json:"startColumn"`
