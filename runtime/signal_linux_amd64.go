@@ -22,7 +22,6 @@ const (
 	// The marks tell the SIGPROF of our timers from that of Go's profiler.
 	backstopMark = 0x7761736d
 	samplerMark  = backstopMark + 1
-
 	preemptBytes = target.PreemptBytes
 	preemptStub  = int(abi.StubPreempt)
 )

@@ -98,18 +98,17 @@ const sampledGuest = `(import "host" "work" (func $work))
     (call $work) (i32.const 0))`
 
 //go:noinline
-func countInGo(n int) (x int) {
+func countInGo(n int, x *int) {
 	for i := range n {
-		x = x*31 + i
+		*x = *x*31 + i
 	}
-	return x
 }
 
 // loadSampled returns a guest whose host function works, and then calls back in.
 func (s sandbox) loadSampled() *wasmjit.Instance {
 	var count func(context.Context, int32) (int32, error)
 	in := s.load(sampledGuest, wasmjit.Externs{"work": wasmjit.Host0(func(c *wasmjit.Caller) (wasmjit.Void, error) {
-		countInGo(500_000)
+		countInGo(500_000, new(int))
 		return wasmjit.Void{}, errorOf(count(c.Context(), 1_000_000))
 	})})
 	count = i32Func(in, "count")
@@ -250,6 +249,23 @@ func TestSamplerFollowsWhatComesAndGoes(t *testing.T) {
 		}
 		if compiling == 0 || len(p.Compiles) < 8 {
 			t.Errorf("%d samples are in the compiler, and %d batches were compiled", compiling, len(p.Compiles))
+		}
+	})
+}
+
+func TestSamplerTellsTheCollectorApart(t *testing.T) {
+	isolated(t, func() {
+		s := newSandbox(t, wasmjit.TierOptimized)
+		build := i32Func(s.load(`(type $node (struct (field (ref null $node))))
+		  (func $build (export "build") (param i32) (result i32) (local $list (ref null $node))
+		    (loop (local.set $list (struct.new $node (local.get $list)))
+		      (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+		    (ref.is_null (local.get $list)))`, nil), "build")
+		running := succeeded(sampler.Start(sampler.Options{}))
+		spendCPU(200*time.Millisecond, func() { succeeded(build(s.Context(), 2_000_000)) })
+		stacks := sampledStacks(running.Stop())
+		if !slices.ContainsFunc(stacks, func(s sampledStack) bool { return s.category == sampler.Collector && s.passes("build") }) {
+			t.Errorf("none of %d samples is in the collector under the guest", len(stacks))
 		}
 	})
 }
