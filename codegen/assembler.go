@@ -27,9 +27,11 @@ type Assembler struct {
 	pool       pool
 
 	batch Batch
-	// keptSites is the unused end of the chunk that finished functions' sites share.
-	keptSites []Site
-	chunkSize int
+	// The tables of finished functions outlive the batch.
+	keptSites  chunks[Site]
+	keptPoints chunks[Points]
+	keptCalls  chunks[Point]
+	keptSlots  chunks[RefSlot]
 }
 
 // Fixup is a reference to a label, to be filled in when the function ends.
@@ -45,8 +47,28 @@ type Mark struct{ PC, ID uint32 }
 // Unbound is the offset of a label that has not been bound.
 const Unbound = ^uint32(0)
 
-// Chunks of sites start small for the sake of small modules.
-const minSiteChunk, maxSiteChunk = 256, 32 << 10
+// Chunks start small for the sake of small modules.
+const minChunk, maxChunk = 256, 32 << 10
+
+// chunks lets many small slices share an allocation.
+type chunks[T any] struct {
+	unused []T
+	size   int
+}
+
+func (c *chunks[T]) clone(items ...T) []T {
+	n := len(items)
+	if n == 0 {
+		return nil
+	}
+	if n > len(c.unused) {
+		c.size = min(max(2*c.size, minChunk), maxChunk)
+		c.unused = make([]T, max(n, c.size))
+	}
+	kept := c.unused[:n:n]
+	c.unused = c.unused[copy(kept, items):]
+	return kept
+}
 
 // Reset starts a batch.
 func (a *Assembler) Reset() {
@@ -83,19 +105,9 @@ func (a *Assembler) CloseFunc(index uint32, kind Kind) {
 }
 
 func (a *Assembler) keepSites() []Site {
-	n := len(a.sites)
-	if n == 0 {
-		return nil
-	}
-	if n > len(a.keptSites) {
-		a.chunkSize = min(max(2*a.chunkSize, minSiteChunk), maxSiteChunk)
-		a.keptSites = make([]Site, max(n, a.chunkSize))
-	}
-	kept := a.keptSites[:n:n]
-	a.keptSites = a.keptSites[n:]
-	for i, s := range a.sites {
-		s.PC -= a.start
-		kept[i] = s
+	kept := a.keptSites.clone(a.sites...)
+	for i := range kept {
+		kept[i].PC -= a.start
 	}
 	return kept
 }

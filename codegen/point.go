@@ -1,7 +1,5 @@
 package codegen
 
-import "slices"
-
 // Point describes a call across which references are live, or from which an
 // exception can be caught. Other calls need only their Site.
 type Point struct {
@@ -74,7 +72,7 @@ func (a *Assembler) keepPoints() *Points {
 	if len(a.points.Calls) == 0 {
 		return nil
 	}
-	kept := &Points{slices.Clone(a.points.Calls), slices.Clone(a.points.Slots)}
+	kept := &a.keptPoints.clone(Points{a.keptCalls.clone(a.points.Calls...), a.keptSlots.clone(a.points.Slots...)})[0]
 	for i := range kept.Calls {
 		if p := &kept.Calls[i]; Label(p.Handler) != NoLabel {
 			p.Handler = a.Resolve(Label(p.Handler)) - a.start

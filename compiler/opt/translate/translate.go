@@ -59,9 +59,7 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 	t.f, t.bodyStart, t.pos = f, f.Module.Funcs[f.Index].Start, 0
 	t.stack, t.controls, t.ifParams, t.carriers = t.stack[:0], t.controls[:0], t.ifParams[:0], t.carriers[:0]
 	t.lower, t.handler = lower.Lowering{Tier: primitives{t}, Module: m, Reader: r}, noBlock
-	if t.macroNumbers == nil || len(t.Macros) > 0 {
-		t.Macros, t.macroNumbers = t.Macros[:0], map[codegen.Macro]uint32{}
-	}
+	t.forgetMacros()
 	t.hints = m.BranchHints(f.Index)
 	for _, local := range r.Locals {
 		f.Vars = append(f.Vars, local.Kind())
@@ -93,6 +91,17 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
+}
+
+// forgetMacros takes time for the last function's macros, where clear would take it for the most there have been.
+func (t *Translator) forgetMacros() {
+	if t.macroNumbers == nil {
+		t.macroNumbers = map[codegen.Macro]uint32{}
+	}
+	for _, m := range t.Macros {
+		delete(t.macroNumbers, m)
+	}
+	t.Macros = t.Macros[:0]
 }
 
 // maxInsts bounds a function, whose every instruction costs the passes some 200
