@@ -52,7 +52,9 @@ func Write(w io.Writer, p *sampler.Profile) error {
 	b.addFuncs()
 	threads := b.threads(b.addStacks())
 	b.shared.StringArray = b.strings.Keys
-	return json.NewEncoder(w).Encode(file{Meta: b.meta(), Shared: &b.shared, Threads: threads})
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // listings are full of arrows
+	return encoder.Encode(file{Meta: b.meta(), Shared: &b.shared, Threads: threads})
 }
 
 type builder struct {
