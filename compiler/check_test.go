@@ -37,7 +37,7 @@ func checkPasses(t *testing.T, name string, m *codegen.Module) {
 }
 
 func generated(t testing.TB, seed uint64) *codegen.Module {
-	m := decode(t, wasmgen.Generate(seed, wasmgen.Size(seed)).Bytes)
+	m := decode(t, wasmgen.GenerateWith(seed, wasmgen.Size(seed), wasmgen.AllFeatures*wasm.Features(seed%2)).Bytes)
 	features, _ := wasm.Validate(m.Module)
 	m.TailCalls = features&wasm.FeatureTailCalls != 0
 	return m
