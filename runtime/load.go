@@ -20,6 +20,10 @@ const (
 	// hugeExtent is the least that is given huge pages, so that much of the first is used.
 	// They load 48 MiB in 7 ms, against 26 ms for populated pages and 36 ms by faults.
 	hugeExtent = 4 << 20
+
+	// All modules share the arena, so a small one may not fill it. Real programs
+	// need under 4 bytes for each of theirs, in all tiers together.
+	codeAllowance, maxCodePerWasmByte = 64 << 20, 16
 )
 
 // Load has compile deliver code for m, from any number of goroutines, and makes
@@ -73,6 +77,10 @@ func (l *loader) add(code *codegen.Batch) error {
 	}
 	now := Now()
 	size := uintptr(len(code.Code))
+	if limit := codeAllowance + maxCodePerWasmByte*int64(len(l.module.Bytes)); l.module.codeBytes.Add(int64(size)) > limit {
+		l.module.codeBytes.Add(-int64(size))
+		return fmt.Errorf("%w: this module may have %d bytes of machine code", ErrLimit, limit)
+	}
 	addr, huge, err := l.place(size)
 	if err != nil {
 		return err

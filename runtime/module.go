@@ -21,6 +21,8 @@ type Module struct {
 	// starts in the arena. Calls of those are linked directly.
 	final []atomic.Uint32
 
+	codeBytes atomic.Int64
+
 	// These are set if the module is lazy.
 	supplier Supplier
 	counters []atomic.Int32

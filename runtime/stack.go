@@ -94,6 +94,9 @@ func (s *stack) release() {
 	if s.size > warmStack {
 		advise(s.header.limit, s.size-warmStack, adviseZero)
 	}
+	// No code reads a slot that it has not written, but the next guest should not depend on that.
+	warm := min(s.size, warmStack) - headerSize
+	clear(bytesAt(s.top()-warm, warm))
 	stacks.Lock()
 	defer stacks.Unlock()
 	if stacks.inUse--; stacks.inUse == 0 {

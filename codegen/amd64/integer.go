@@ -267,4 +267,3 @@ func (m *Masm) MulHigh(signed bool, dst, a, b Reg) {
 	m.inst1(e|W, reg(b))
 	m.moveGeneral(W, dst, RDX)
 }
-
