@@ -49,11 +49,12 @@ func GoGuest(t testing.TB, dir string) string {
 func CGuest(t testing.TB, source string, flags ...string) string {
 	t.Helper()
 	clang := Tool(t, "clang-19", "clang-19, lld-19, wasi-libc and libclang-rt-19-dev-wasm32")
+	linker := Tool(t, "wasm-ld-19", "lld-19")
 	name := strings.TrimSuffix(filepath.Base(source), ".c") + ".wasm"
 	return build(t, source, name, flags, func(source, output string) *exec.Cmd {
-		cmd := exec.Command(clang, append([]string{"--target=wasm32-wasi", "-O2", source, "-o", output}, flags...)...)
-		// clang runs any wasm-opt that it finds, which would change the output.
-		cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(clang))
+		cmd := exec.Command(clang, append([]string{"--target=wasm32-wasi", "-O2", "-fuse-ld=" + linker, source, "-o", output}, flags...)...)
+		// clang runs any wasm-opt on its PATH, which would drop names and lines.
+		cmd.Env = append(os.Environ(), "PATH="+os.DevNull)
 		return cmd
 	})
 }
