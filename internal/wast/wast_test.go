@@ -83,7 +83,7 @@ func TestResults(t *testing.T) {
 (assert_return (invoke "extern" (ref.extern 0)) (ref.extern 1)) ;; fail (ref.extern 0)
 (assert_return (invoke "extern" (ref.extern 0)) (ref.null extern)) ;; fail (ref.extern 0)
 (assert_return (invoke "extern" (ref.null extern)) (ref.null func)) ;; fail (ref.null extern)
-(assert_return (invoke "extern" (ref.null any)) (ref.null)) ;; fail no parameter can take
+(assert_return (invoke "extern" (ref.null any)) (ref.null)) ;; fail want externref, got anyref
 (assert_return (invoke "funcs") (ref.func) (ref.null)) ;; pass
 (assert_return (invoke "funcs") (ref.func) (ref.func)) ;; fail [(ref.func) (ref.null func)]
 `)
