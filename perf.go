@@ -35,7 +35,7 @@ const (
 	PerfIR PerfMode = "ir"
 	// PerfWasm lists wasm instructions in both tiers.
 	PerfWasm PerfMode = "wasm"
-	// PerfNames writes no lines, and so spares compiling each function twice.
+	// PerfNames writes no lines, and so costs the least.
 	PerfNames PerfMode = "names"
 )
 

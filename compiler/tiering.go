@@ -19,7 +19,7 @@ import (
 //     counter down is a long-lived one, so a version that starts at its loop is
 //     queued, and takes the frame over when the counter next runs out there.
 
-// The tuning was measured on whole runs of the benchmark corpus.
+// To judge a change to these, compare whole runs: bench/compare cold.
 const (
 	// A miss compiles this much besides the function: about what a miss costs.
 	missBytes = 2 << 10

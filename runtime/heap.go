@@ -15,7 +15,7 @@ import (
 // Those that survive a minor collection move to the old space that is in use. A
 // major collection moves every live object to the other one, and frees the first.
 
-// The sizes were measured on the benchmark's programs with garbage collection.
+// To judge a change to these sizes, run bench/compare features.
 const (
 	// The nursery starts small and doubles each time it fills.
 	firstNursery, fullNursery = 256 << 10, abi.NurserySize / 2

@@ -55,10 +55,12 @@ var errTooLarge = errors.New("larger than the limit of 1 GiB")
 
 // relaxCollector spares the start of a large module some collections, which find
 // little garbage: about 4% of the processor time for one of 4 MB. For a small
-// module none would run, and changing the setting stops the world.
+// module none would run, and changing the setting stops the world. The module is
+// part of the heap, so the largest get the least slack, or their peak would double.
 func relaxCollector(moduleSize int64) {
-	if moduleSize >= 1<<20 && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
+	const slack = 32 << 20
+	if 1<<20 <= moduleSize && moduleSize < slack && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(int(min(400, 100*slack/moduleSize)))
 	}
 }
 

@@ -79,12 +79,13 @@ func (x *explainer) next() (e *explanation) {
 }
 
 func (e *explanation) explain() {
-	e.listing, _ = e.Listing(perfspew.IR) // a failure costs only the lines
+	e.listing, _ = e.Listing(perfspew.Offsets) // a failure costs only the lines
 	if i := slices.IndexFunc(e.listing, func(l perfspew.Line) bool { return l.Source.Line != 0 }); i >= 0 {
 		frames := e.Frames(e.listing[i].WasmOffset)
 		e.home = cmp.Or(frames[len(frames)-1].File, e.listing[i].Source.File)
 	}
-	if e.home == "" {
+	if e.home == "" { // without source, the listing stands in for it
+		e.listing, _ = e.Listing(perfspew.IR)
 		var text []byte
 		for _, l := range e.listing {
 			text = append(append(text, l.Text...), "  @0x"...)
