@@ -32,7 +32,7 @@ func newWorker(m *codegen.Module) *worker {
 // begin starts a batch.
 func (w *worker) begin() {
 	w.masm.Reset()
-	w.began, w.masm.KeepPositions = time.Now(), rt.Profiling()
+	w.began, w.masm.KeepPositions = time.Now(), rt.Observed()
 }
 
 // end returns the batch, and books its time to a tier.

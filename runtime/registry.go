@@ -73,6 +73,7 @@ var registry struct {
 	// events orders changes and their notices; lookups do not wait for it.
 	events    sync.Mutex
 	observers []*Observer
+	observed  atomic.Bool // whether there are any, to be read without the lock
 
 	index   sync.RWMutex
 	batches []*Batch // ascending by address
@@ -113,12 +114,17 @@ func Subscribe(o Observer) (cancel func()) {
 		o.Load(b)
 	}
 	registry.observers = append(registry.observers, &o)
+	registry.observed.Store(true)
 	return func() {
 		registry.events.Lock()
 		defer registry.events.Unlock()
 		registry.observers = slices.DeleteFunc(registry.observers, func(p *Observer) bool { return p == &o })
+		registry.observed.Store(len(registry.observers) > 0)
 	}
 }
+
+// Observed reports whether there is an observer, who may ask where code came from.
+func Observed() bool { return registry.observed.Load() }
 
 // register announces batches that have just become executable.
 func register(batches []*Batch) {
@@ -169,6 +175,3 @@ func StartProfiling() (stop func()) {
 	profilers.Add(1)
 	return sync.OnceFunc(func() { profilers.Add(-1) })
 }
-
-// Profiling reports whether a profiler is on.
-func Profiling() bool { return profilers.Load() > 0 }
