@@ -2,6 +2,7 @@ package runtime
 
 import (
 	goruntime "runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
@@ -83,24 +84,32 @@ func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 	cycle, header := f.store.stack.header.limit, f.store.stack.top()
 	*at[frameRecord](cycle) = frameRecord{cycle, stubs[0] + 1}
 
-	inGuest, truncated := 0, 0
+	var inGuest, truncated atomic.Int32
 	stepper := NewStepper(t, true, func(s Sample) {
 		if code, ok := Lookup(s.Stack[0]); ok && code.Batch.Module != nil {
-			inGuest++
+			inGuest.Add(1)
 		}
 		if s.Truncated {
-			truncated++
+			truncated.Add(1)
 		}
 	})
 	wild := []uintptr{0, 8, gone, cycle, cycle - 8, cycle + 1, header, header + headerSize - 8, header + headerSize, 1 << 47, 1 << 63, ^uintptr(7)}
 	for _, fp := range wild {
-		stepper.On()
-		_, err := call.Call(t.Context(), &Args{uint64(fp)})
-		stepper.Off()
-		must(0, err)
-		stepper.Flush()
+		// Stepping through a preemption can fill the buffer before the guest is reached.
+		const instructions, tries = 5, 50
+		for try := 0; try == 0 || try < tries && inGuest.Load() < instructions; try++ {
+			inGuest.Store(0)
+			stepper.On()
+			_, err := call.Call(t.Context(), &Args{uint64(fp)})
+			stepper.Off()
+			must(0, err)
+			stepper.Flush()
+		}
+		if inGuest.Load() < instructions {
+			t.Errorf("with the frame pointer %#x, %d of the guest's %d instructions were sampled", fp, inGuest.Load(), instructions)
+		}
 	}
-	if inGuest < 5*len(wild) || truncated == 0 {
-		t.Errorf("%d samples were in the guest, and %d were truncated", inGuest, truncated)
+	if truncated.Load() == 0 {
+		t.Error("no stack was truncated, though one was a cycle")
 	}
 }

@@ -1,3 +1,6 @@
+// The race detector's own code is C without frame pointers, so no stack is whole inside it.
+//go:build !race
+
 package runtime_test
 
 import (
