@@ -16,11 +16,12 @@ import (
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/perfspew"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 )
 
 func TestPerfStartsPausesAndStopsWhileGuestsRun(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
-		instance, err := perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline}), perfBinary(t, splitGuest)).Instantiate(t.Context(), nil)
+		instance, err := perfCompile(t, difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline}), perfBinary(t, splitGuest)).Instantiate(t.Context(), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -34,7 +35,7 @@ func TestPerfStartsPausesAndStopsWhileGuestsRun(t *testing.T) {
 		defer running.Wait()
 		defer cancel()
 
-		engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized})
+		engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized})
 		load := func(name string) *wasmjit.Module { return perfCompile(t, engine, manyFuncs(t, name, 1)) }
 		expect := func(want string) {
 			t.Helper()
@@ -92,7 +93,7 @@ func TestPerfStartsPausesAndStopsWhileGuestsRun(t *testing.T) {
 func TestPerfVariable(t *testing.T) {
 	if _, ok := childArgument(); ok { // a program that knows nothing of profiling
 		for _, name := range []string{"one", "two"} {
-			engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline})
+			engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline})
 			perfCompile(t, engine, manyFuncs(t, name, 1)).Close()
 			engine.Close()
 		}
@@ -122,7 +123,7 @@ func TestPerfVariable(t *testing.T) {
 
 // recordCommand returns "wasmjit record", run in the recording's folder with that as its home.
 func (r *recording) recordCommand(args ...string) *exec.Cmd {
-	perfEngine(r.t, wasmjit.Config{})
+	difftest.ConfiguredEngine(r.t, wasmjit.Config{})
 	cmd := exec.Command(testenv.Command(r.t), append([]string{"record"}, args...)...)
 	cmd.Dir, cmd.Env = r.dir, append(os.Environ(), "HOME="+r.dir, "XDG_CACHE_HOME="+r.t.TempDir())
 	return cmd

@@ -22,6 +22,7 @@ import (
 	"github.com/wasmjit/wasmjit/perfspew"
 	"github.com/wasmjit/wasmjit/perfspew/jitdump"
 	"github.com/wasmjit/wasmjit/tests/wasmgen"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -80,7 +81,7 @@ func TestPerfListsGeneratedModules(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
 		funcs := 0
 		for _, tier := range perfTiers {
-			engine := perfEngine(t, wasmjit.Config{Tier: tier.Tier, Perf: wasmjit.PerfIR, PerfDir: dir})
+			engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: tier.Tier, Perf: wasmjit.PerfIR, PerfDir: dir})
 			for seed := uint64(1000); seed < 1017; seed++ {
 				stats := perfCompile(t, engine, wasmgen.Generate(seed, wasmgen.Size(seed)).Bytes).Stats()
 				funcs += stats.Baseline + stats.Optimized
@@ -107,11 +108,11 @@ func monotonicNow(t *testing.T) uint64 {
 func TestPerfEnginesShareOneDump(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
 		const goroutines, rounds, funcs = 8, 2, 600
-		perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "early", funcs))
+		perfCompile(t, difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "early", funcs))
 		start := monotonicNow(t)
 		var engines []*wasmjit.Engine
 		for _, tier := range perfTiers {
-			engines = append(engines, perfEngine(t, wasmjit.Config{Tier: tier.Tier, Perf: wasmjit.PerfAuto, PerfDir: dir}))
+			engines = append(engines, difftest.ConfiguredEngine(t, wasmjit.Config{Tier: tier.Tier, Perf: wasmjit.PerfAuto, PerfDir: dir}))
 		}
 		for _, other := range []wasmjit.Config{{Perf: wasmjit.PerfNames, PerfDir: dir}, {Perf: wasmjit.PerfIR, PerfDir: t.TempDir()}} {
 			if _, err := wasmjit.NewEngine(other); !errors.Is(err, jitdump.ErrConflict) {
@@ -138,7 +139,7 @@ func TestPerfEnginesShareOneDump(t *testing.T) {
 		}
 		perfCompile(t, engines[1], manyFuncs(t, "late", 1))
 		engines[1].Close()
-		perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "unwatched", 1))
+		perfCompile(t, difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized}), manyFuncs(t, "unwatched", 1))
 
 		d := readDump(t, dir)
 		d.checkPerfMap(t)
@@ -154,7 +155,7 @@ func TestPerfEnginesShareOneDump(t *testing.T) {
 
 func TestPerfMappings(t *testing.T) {
 	inOwnProcess(t, func(dir string) {
-		engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline, Perf: wasmjit.PerfNames, PerfDir: dir})
+		engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline, Perf: wasmjit.PerfNames, PerfDir: dir})
 		perfCompile(t, engine, perfBinary(t, splitGuest))
 		engine.Close()
 		maps, err := os.ReadFile("/proc/self/maps")
@@ -205,7 +206,7 @@ func printCodeDigests(t *testing.T, dir string) {
 		if dir != "" {
 			config.Perf = wasmjit.PerfIR
 		}
-		engine := perfEngine(t, config)
+		engine := difftest.ConfiguredEngine(t, config)
 		perfCompile(t, engine, perfBinary(t, splitGuest))
 		perfCompile(t, engine, wasmgen.Generate(1, 3000).Bytes)
 		engine.Close()
@@ -358,7 +359,7 @@ func TestPerfOutputOutlivesKill(t *testing.T) {
 }
 
 func TestPerfspewAPI(t *testing.T) {
-	engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline})
+	engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierBaseline})
 	ours := func(c perfspew.Code) bool { return c.Module() == "observed" }
 	var loaded, unloaded []perfspew.Code
 	cancel := perfspew.Subscribe(perfspew.Observer{

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -81,7 +81,7 @@ func guestCommand(t *testing.T, binary []byte, turns int, flags ...string) []str
 	if err := os.WriteFile(path, binary, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	perfEngine(t, wasmjit.Config{}) // skips where no guest can run
+	difftest.ConfiguredEngine(t, wasmjit.Config{}) // skips where no guest can run
 	words := append([]string{testenv.Command(t), "run", "--no-cache", "--invoke=run"}, flags...)
 	return append(words, path, fmt.Sprint(turns))
 }
@@ -122,7 +122,7 @@ const perfChildVariable = "WASMJIT_TEST_PERF_CHILD"
 
 // childCommand returns the words of a command that runs this test again, with childArgument returning arg.
 func childCommand(t *testing.T, arg string) []string {
-	perfEngine(t, wasmjit.Config{})
+	difftest.ConfiguredEngine(t, wasmjit.Config{})
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -139,18 +139,6 @@ func inOwnProcess(t *testing.T, test func(dir string)) {
 	} else {
 		mustRun(t, commandOf(childCommand(t, perfFolder(t))))
 	}
-}
-
-func perfEngine(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
-	t.Helper()
-	engine, err := wasmjit.NewEngine(config)
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { engine.Close() })
-	return engine
 }
 
 func perfCompile(t *testing.T, engine *wasmjit.Engine, binary []byte) *wasmjit.Module {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -250,10 +251,10 @@ func TestPerfAttachesToRunningGuest(t *testing.T) {
 // which in perf wipes out any record that is older.
 func TestPerfNamesCodeCompiledEarlier(t *testing.T) {
 	if dir, ok := childArgument(); ok {
-		engine := perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized})
+		engine := difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized})
 		module := perfCompile(t, engine, perfBinary(t, splitGuest))
 		perfCompile(t, engine, manyFuncs(t, "neighbour", 1))
-		perfEngine(t, wasmjit.Config{Perf: wasmjit.PerfIR, PerfDir: dir})
+		difftest.ConfiguredEngine(t, wasmjit.Config{Perf: wasmjit.PerfIR, PerfDir: dir})
 		runTurns(t, module, profiledTurns)
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/perfspew"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -23,7 +24,7 @@ import (
 const hotRounds = "6000000"
 
 func hotCommand(t *testing.T, g testenv.HotGuest, flags ...string) []string {
-	perfEngine(t, wasmjit.Config{}) // skips where no guest can run
+	difftest.ConfiguredEngine(t, wasmjit.Config{}) // skips where no guest can run
 	return slices.Concat([]string{testenv.Command(t), "run", "--cache-dir=" + t.TempDir(), "--source-dir=" + filepath.Dir(g.Source)}, flags, []string{g.Module, hotRounds})
 }
 
@@ -213,7 +214,7 @@ func TestPerfspewLocatesInlinedSource(t *testing.T) {
 	}
 	for _, dirs := range [][]string{nil, {filepath.Dir(g.Source)}} {
 		began := perfspew.Now()
-		module := perfCompile(t, perfEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized, SourceDirs: dirs}), binary)
+		module := perfCompile(t, difftest.ConfiguredEngine(t, wasmjit.Config{Tier: wasmjit.TierOptimized, SourceDirs: dirs}), binary)
 		all := slices.Collect(perfspew.All())
 		i := slices.IndexFunc(all, func(c perfspew.Code) bool { return c.Created() > began && c.Name() == g.Func("hot70") })
 		if i < 0 {
@@ -251,7 +252,7 @@ int main(int argc, char **argv) { return mean(argc - 1); }`
 	if err := errors.Join(os.WriteFile(c, []byte(cSource), 0o600), os.WriteFile(wat, []byte("(func (export \"_start\")\r\n  unreachable)"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	perfEngine(t, wasmjit.Config{})
+	difftest.ConfiguredEngine(t, wasmjit.Config{})
 	for module, want := range map[string]string{
 		wat:                        `0: func\[0\] at offset 0x\w+ at ` + regexp.QuoteMeta(wat) + `:2:3\n`,
 		testenv.CGuest(t, c, "-g"): `0: ratio \(inlined\) .*at trap\.c:1:\d+\n +1: mean \(func\[\d+\] at offset 0x\w+\) .*at trap\.c:2:\d+\n`,

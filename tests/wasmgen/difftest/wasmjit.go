@@ -16,10 +16,11 @@ import (
 // NewEngine returns an engine that lasts for the test.
 func NewEngine(t *testing.T, tier wasmjit.Tier) *wasmjit.Engine {
 	t.Helper()
-	return newEngine(t, wasmjit.Config{Tier: tier})
+	return ConfiguredEngine(t, wasmjit.Config{Tier: tier})
 }
 
-func newEngine(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
+// ConfiguredEngine returns an engine that lasts as long as the test, which is skipped where none can run.
+func ConfiguredEngine(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
 	t.Helper()
 	engine, err := wasmjit.NewEngine(config)
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -53,7 +54,7 @@ func (w Wasmjit) Engine(t *testing.T) Engine {
 	name := w.Tier.String()
 	var engines []*wasmjit.Engine
 	for after := min(w.MaxTierUp, 1); after <= w.MaxTierUp; after++ {
-		engines = append(engines, newEngine(t, wasmjit.Config{Tier: w.Tier, TierUpAfter: after}))
+		engines = append(engines, ConfiguredEngine(t, wasmjit.Config{Tier: w.Tier, TierUpAfter: after}))
 	}
 	if w.MaxTierUp > 0 {
 		name += fmt.Sprintf(" (tier-up within %d)", w.MaxTierUp)
