@@ -46,14 +46,20 @@ type sampledStack struct {
 	names    []string
 }
 
-// passes reports whether the stack has names that end in the given ones, in order.
-func (s sampledStack) passes(suffixes ...string) bool {
+// isNamed matches the end of a Go function's name, but a bare word only as a whole:
+// a guest's "count" is not the compiler's method of that name.
+func isNamed(name, want string) bool {
+	return name == want || strings.Contains(want, ".") && strings.HasSuffix(name, want)
+}
+
+// passes reports whether the stack has the given names, in order.
+func (s sampledStack) passes(wanted ...string) bool {
 	for _, name := range s.names {
-		if len(suffixes) > 0 && strings.HasSuffix(name, suffixes[0]) {
-			suffixes = suffixes[1:]
+		if len(wanted) > 0 && isNamed(name, wanted[0]) {
+			wanted = wanted[1:]
 		}
 	}
-	return len(suffixes) == 0
+	return len(wanted) == 0
 }
 
 func sampledStacks(p *sampler.Profile) (stacks []sampledStack) {
@@ -75,7 +81,7 @@ func sampledStacks(p *sampler.Profile) (stacks []sampledStack) {
 func expectSampled(t *testing.T, stacks []sampledStack, category sampler.Category, names ...string) (cpu time.Duration) {
 	t.Helper()
 	for _, s := range stacks {
-		if strings.HasSuffix(s.names[len(s.names)-1], names[len(names)-1]) {
+		if isNamed(s.names[len(s.names)-1], names[len(names)-1]) {
 			if cpu += s.CPU; !s.passes(names...) || s.category != category {
 				t.Fatalf("a sample of category %v has the stack %q, want %v and %q", s.category, s.names, category, names)
 			}
