@@ -1,0 +1,145 @@
+// Package arm64 emits code for ARMv8.0 with Advanced SIMD, and uses the atomic
+// instructions of ARMv8.1 where the processor has them.
+//
+// It has three layers. The encoders (encode.go, address.go, immediate.go) turn
+// one instruction into a word. The macro-assembler, Masm, works on physical
+// registers and serves both tiers and the stubs. The tables ops and vectorOps give
+// each wasm operation its form and its emitter.
+//
+// Every emitter accepts any overlap of its result with its inputs, including the
+// registers of an address; changes no other allocatable register; and leaves an
+// i32 result zero-extended. The upper half of an i32 input is ignored unless it is
+// used as an index. The lanes of a vector register above a scalar float mean nothing.
+//
+// The package builds on every host. Its API may change.
+package arm64
+
+import (
+	"strconv"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
+)
+
+// Short names for what every emitter mentions.
+type (
+	Reg     = codegen.Reg
+	Operand = codegen.Operand
+	Cond    = codegen.Cond
+	Label   = codegen.Label
+)
+
+// The general registers that are named anywhere. Others are X0+n.
+const (
+	X0 Reg = iota
+	X1
+	X2
+	X3
+	X4
+	X5
+	X6
+	X7
+
+	FP Reg = 29
+	LR Reg = 30
+	// SP and ZR have one number. Each field of an instruction means one or the other.
+	SP, ZR Reg = 31, 31
+)
+
+// The vector registers that are named anywhere. Others are V0+n.
+const (
+	V0 = codegen.FirstVector + iota
+	V1
+	V2
+	V3
+	V4
+	V5
+	V6
+	V7
+)
+
+// Registers with a fixed job.
+const (
+	// IndirectIndexReg holds the element index for CallIndirect.
+	IndirectIndexReg Reg = 15
+	// FuelReg counts down to the next poll.
+	FuelReg    Reg = 25
+	MemoryReg  Reg = 26
+	ContextReg Reg = 27
+	// platformReg belongs to the system, and goReg to Go, whose signal handler trusts it.
+	platformReg, goReg Reg = 18, 28
+
+	// ScratchReg belongs to the macro-assembler, and only an emitter that names it changes it.
+	ScratchReg Reg = 16
+	// So do temp and temp2, but any access to memory, constant from the pool or
+	// branch to a label may change those. temp2 is free once the frame record is pushed.
+	temp, temp2 Reg = 17, LR
+	// baseReg holds nothing but addresses that neighbouring accesses share.
+	baseReg Reg = 24
+
+	// The vector scratch registers are consecutive from vtemp3, as a table lookup needs.
+	vtemp3, vtemp2, vtemp = V0 + 29, V0 + 30, V0 + 31
+)
+
+// The registers that a tier may allocate.
+const (
+	GeneralRegs codegen.RegSet = (1<<baseReg - 1) &^ (1<<ScratchReg | 1<<temp | 1<<platformReg)
+	VectorRegs  codegen.RegSet = 1<<vtemp3 - 1<<V0
+	AllRegs                    = GeneralRegs | VectorRegs
+)
+
+// Convention lists the registers of arguments and results.
+var Convention = codegen.Convention{
+	General: []Reg{X0, X1, X2, X3, X4, X5, X6, X7},
+	Vector:  []Reg{V0, V1, V2, V3, V4, V5, V6, V7},
+}
+
+// BuiltinClobbers returns the allocatable registers that a call of b destroys.
+func BuiltinClobbers(b abi.Builtin) codegen.RegSet {
+	if b == abi.MemoryCopy || b == abi.MemoryFill {
+		return 0x3f<<X0 | 0xff<<V0
+	}
+	return AllRegs
+}
+
+// RegName returns the name of a whole register.
+func RegName(r Reg) string {
+	switch {
+	case r < SP:
+		return "x" + strconv.Itoa(int(r))
+	case r == SP:
+		return "sp"
+	case r < codegen.NumRegs:
+		return "v" + strconv.Itoa(int(r-V0))
+	}
+	return "none"
+}
+
+// The conditions, numbered as in the encoding of b.cond. After a comparison of
+// floats, Negative is "less", BelowEqual is "less or equal", and Overflow "unordered".
+const (
+	Equal Cond = iota
+	NotEqual
+	AboveEqual
+	Below
+	Negative
+	NotNegative
+	Overflow
+	NoOverflow
+	Above
+	BelowEqual
+	GreaterEqual
+	Less
+	Greater
+	LessEqual
+	always
+)
+
+// Frame returns the memory at an offset from the frame pointer.
+func Frame(offset int32) Operand { return codegen.Mem(FP, offset) }
+
+// Outgoing returns the memory at an offset from the stack pointer.
+func Outgoing(offset int32) Operand { return codegen.Mem(SP, offset) }
+
+// reg returns a register operand.
+func reg(r Reg) Operand { return codegen.R(r) }
