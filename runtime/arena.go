@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -10,9 +11,13 @@ import (
 const (
 	// arenaSize is as far as a direct call reaches.
 	arenaSize = 2 << 30
-	pageSize  = 4 << 10
+	// slotsSize is the end of the arena, which holds what code writes.
+	slotsSize = arenaSize / 8
 	hugePage  = 2 << 20
 )
+
+// pageSize is 4, 16 or 64 KiB.
+var pageSize = uintptr(os.Getpagesize())
 
 // access is what may be done with a page.
 type access uint8
@@ -42,18 +47,22 @@ type extent struct{ start, end uintptr }
 
 func (e extent) size() uintptr { return e.end - e.start }
 
-// codeArena hands out the pages of the one reservation that holds all code.
+// codeArena hands out pages of the one reservation that holds all code.
 type codeArena struct {
+	holdsData bool
+
 	mu   sync.Mutex
 	free []extent // ascending, and never adjacent
-	// retired holds what was freed while a profiler was on, which may know its addresses.
+	// retired holds addresses that a profiler or a core may still know.
 	retired []extent
 }
 
-var arena codeArena
+// Slots and counters are kept apart from code, because on Apple silicon a thread
+// that executes code cannot write to its region.
+var arena, slotArena = codeArena{}, codeArena{holdsData: true}
 
-// take returns writable pages of zeros: want bytes of them, or if there is no
-// such room, at least need.
+// take returns pages that writeCode can write, or zeros for data: want bytes of them,
+// or if there is no such room, at least need.
 func (a *codeArena) take(need, want, align uintptr) (extent, error) {
 	e, ok := a.cut(want, align)
 	if !ok {
@@ -61,22 +70,42 @@ func (a *codeArena) take(need, want, align uintptr) (extent, error) {
 			return e, fmt.Errorf("%w: the process's %d GiB for machine code are in use", ErrLimit, arenaSize>>30)
 		}
 	}
-	if err := protect(e.start, e.size(), writable); err != nil {
+	if err := a.open(e); err != nil {
 		a.give(e, false)
 		return e, fmt.Errorf("cannot map generated code: %w", err)
 	}
 	return e, nil
 }
 
-func (a *codeArena) cut(size, align uintptr) (extent, bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if profilers.Load() == 0 {
+func (a *codeArena) open(e extent) error {
+	if a.holdsData {
+		return protect(e.start, e.size(), writable)
+	}
+	return openCode(e)
+}
+
+func (a *codeArena) close(e extent) error {
+	if a.holdsData {
+		return discard(e.start, e.size())
+	}
+	return freeCode(e)
+}
+
+// reclaim frees the retired addresses, unless a profiler is on.
+func (a *codeArena) reclaim() {
+	if len(a.retired) > 0 && profilers.Load() == 0 {
+		forgetCode()
 		for _, e := range a.retired {
 			a.insert(e)
 		}
 		a.retired = nil
 	}
+}
+
+func (a *codeArena) cut(size, align uintptr) (extent, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reclaim()
 	for i, room := range a.free {
 		start := alignUp(room.start, align)
 		if e := (extent{start, start + size}); e.end <= room.end {
@@ -91,12 +120,12 @@ func (a *codeArena) cut(size, align uintptr) (extent, bool) {
 
 // give takes pages back; published says that they held registered code.
 func (a *codeArena) give(e extent, published bool) {
-	if e.size() == 0 || discard(e.start, e.size()) != nil {
+	if e.size() == 0 || a.close(e) != nil {
 		return // pages in an unknown state are not used again
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if published && profilers.Load() > 0 {
+	if published {
 		a.retired = append(a.retired, e)
 	} else {
 		a.insert(e)

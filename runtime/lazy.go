@@ -36,12 +36,12 @@ func (m *Module) makeSlots() error {
 	const slotBytes, counterBytes = 8, 4
 	slots := alignUp(uintptr(n)*slotBytes, batchAlign)
 	size := alignUp(slots+uintptr(n)*counterBytes, pageSize)
-	e, err := arena.take(size, size, pageSize)
+	e, err := slotArena.take(size, size, pageSize)
 	if err != nil {
 		return err
 	}
 	advise(e.start, size, advisePopulate)
-	m.extents, m.later = append(m.extents, e), &loader{module: m}
+	m.slotPages, m.later = e, &loader{module: m}
 	m.slots, m.counters = sliceAt[atomic.Uintptr](e.start, n), sliceAt[atomic.Int32](e.start+slots, n)
 	return thunks.fill(sliceAt[uintptr](e.start, n))
 }
@@ -120,8 +120,10 @@ func (t *thunkRuns) extend(n int) error {
 		return err
 	}
 	advise(e.start, size, advisePopulate)
-	target.Thunks(bytesAt(e.start, size), uint32(t.count), int64(stubs[abi.StubCompile])-int64(e.start))
-	if err := protect(e.start, size, executable); err != nil {
+	writeCode(func() {
+		target.Thunks(bytesAt(e.start, size), uint32(t.count), int64(stubs[abi.StubCompile])-int64(e.start))
+	})
+	if err := sealCode(e); err != nil {
 		arena.give(e, false)
 		return fmt.Errorf("cannot make generated code executable: %w", err)
 	}

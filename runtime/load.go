@@ -88,7 +88,6 @@ func (l *loader) add(code *codegen.Batch) error {
 	if first := addr &^ (pageSize - 1); !huge && size > pageSize {
 		advise(first, alignUp(addr+size, pageSize)-first, advisePopulate)
 	}
-	copy(bytesAt(addr, size), code.Code)
 	for _, f := range code.Funcs {
 		if l.module.supplier == nil || f.Kind == codegen.OptimizedFunc && f.Loop == 0 {
 			l.module.final[f.Index].Store(uint32(addr-arenaStart) + f.Start)
@@ -98,8 +97,11 @@ func (l *loader) add(code *codegen.Batch) error {
 		Module: l.module, Addr: addr, Size: uint32(size), Funcs: slices.Clone(code.Funcs),
 		Positions: slices.Clone(code.Positions), Began: now - int64(code.Took), Ended: now,
 	}}
-	// Calls are cheapest to link now, while the code is in this core's cache.
-	b.unlinked = l.link(b.Batch, code.Relocs)
+	writeCode(func() {
+		copy(bytesAt(addr, size), code.Code)
+		// Calls are cheapest to link now, while the code is in this core's cache.
+		b.unlinked = l.link(b.Batch, code.Relocs)
+	})
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.placed = append(l.placed, b)
@@ -127,7 +129,7 @@ func (l *loader) extend(size uintptr) error {
 		taken += uint64(e.size())
 	}
 	need := alignUp(size, pageSize)
-	want, align := max(need, alignUp(uintptr(min(max(l.expected, taken, minExtent), maxExtent)), pageSize)), uintptr(pageSize)
+	want, align := max(need, alignUp(uintptr(min(max(l.expected, taken, minExtent), maxExtent)), pageSize)), pageSize
 	if l.huge = want >= hugeExtent; l.huge {
 		want, align = alignUp(want, hugePage), hugePage
 	}
@@ -194,7 +196,7 @@ func (l *loader) publish() error {
 	m, batches := l.module, make([]*Batch, len(l.placed))
 	for i, b := range l.placed {
 		if len(l.placed) > 1 {
-			b.unlinked = l.link(b.Batch, b.unlinked)
+			writeCode(func() { b.unlinked = l.link(b.Batch, b.unlinked) })
 		}
 		if len(b.unlinked) > 0 && m.supplier == nil {
 			return fmt.Errorf("internal error: function %d is called but was not compiled", b.unlinked[0].Callee)
@@ -207,7 +209,7 @@ func (l *loader) publish() error {
 	used[len(used)-1].end = l.next
 	m.extents, l.extents = append(m.extents, used...), append(l.extents[:0], spare)
 	for _, e := range used {
-		if err := protect(e.start, e.size(), executable); err != nil {
+		if err := sealCode(e); err != nil {
 			return fmt.Errorf("cannot make generated code executable: %w", err)
 		}
 	}

@@ -28,10 +28,11 @@ type Module struct {
 	counters []atomic.Int32
 
 	// loading guards what follows, and orders the publishing of code.
-	loading sync.Mutex
-	batches []*Batch
-	extents []extent
-	later   *loader // of the batches that Install brings; nil once the code is gone
+	loading   sync.Mutex
+	batches   []*Batch
+	extents   []extent
+	slotPages extent
+	later     *loader // of the batches that Install brings; nil once the code is gone
 
 	// users counts the holder of the result of Load, and each instance.
 	users atomic.Int64
@@ -81,6 +82,7 @@ func (m *Module) Release() {
 	for _, e := range m.extents {
 		arena.give(e, true)
 	}
+	slotArena.give(m.slotPages, false)
 	if m.later != nil {
 		m.later.abandon()
 		m.later = nil

@@ -43,23 +43,27 @@ func Init() error {
 }
 
 func loadStubs() error {
-	start, err := reserve(arenaSize + hugePage)
+	start, err := reserveCode(arenaSize + hugePage)
 	if err != nil {
 		return err
 	}
 	base := alignUp(start, hugePage)
 	code, preemptible := target.Stubs(uint64(exitAddress()))
-	size := alignUp(uintptr(len(code.Code)), pageSize)
-	if err = protect(base, size, writable); err == nil {
-		copy(bytesAt(base, size), code.Code)
-		err = protect(base, size, executable)
+	first := extent{base, base + alignUp(uintptr(len(code.Code)), pageSize)}
+	slots := extent{base + arenaSize - slotsSize, base + arenaSize}
+	if err = openCode(first); err == nil {
+		writeCode(func() { copy(bytesAt(base, first.size()), code.Code) })
+		err = sealCode(first)
+	}
+	if err == nil {
+		err = slotArena.close(slots) // which makes them ordinary pages
 	}
 	if err != nil {
 		unmap(start, arenaSize+hugePage)
 		return err
 	}
 	arenaStart, preemptibleStart = base, base+uintptr(preemptible)
-	arena.free = []extent{{base + size, base + arenaSize}}
+	arena.free, slotArena.free = []extent{{first.end, slots.start}}, []extent{slots}
 	register([]*Batch{stubBatch(base, code)})
 	return nil
 }

@@ -275,7 +275,7 @@ func TestArenaReturnsToOnePiece(t *testing.T) {
 			taken = slices.Delete(taken, i, i+1)
 			continue
 		}
-		size, align := uintptr(1+random.IntN(40))*pageSize, uintptr(pageSize)<<random.IntN(5)
+		size, align := uintptr(1+random.IntN(40))*pageSize, pageSize<<random.IntN(5)
 		e := must(a.take(size, size, align))
 		if e.size() != size || e.start%align != 0 || *at[byte](e.start) != 0 ||
 			slices.ContainsFunc(taken, func(o extent) bool { return e.start < o.end && o.start < e.end }) {
@@ -286,6 +286,7 @@ func TestArenaReturnsToOnePiece(t *testing.T) {
 	for _, e := range taken {
 		a.give(e, true)
 	}
+	a.reclaim()
 	if !slices.Equal(a.free, []extent{whole}) {
 		t.Errorf("the free list is %x", a.free)
 	}
@@ -308,6 +309,7 @@ func TestLifeOfCode(t *testing.T) {
 		return entry
 	}
 	first := load()
+	arena.reclaim()
 	free := slices.Clone(arena.free)
 	failure := errors.New("failure")
 	_, err := Load(prepare(t, oneFunc), nil, func(deliver func(*codegen.Batch) error) error {
@@ -448,7 +450,7 @@ func BenchmarkFirstTouch(b *testing.B) {
 			for b.Loop() {
 				s := must(NewStore(Limits{Memory: 4 << 30, Stack: 1}))
 				data := must(s.NewMemory(wasm.Limits{Min: pages})).Bytes()
-				for i := 0; i < len(data); i += pageSize {
+				for i := 0; i < len(data); i += int(pageSize) {
 					data[i] = 1
 				}
 				s.Close()

@@ -61,8 +61,8 @@ func (u unstepped) TierUp(index, loop uint32) uintptr {
 func (s *Stepper) Flush() { s.sampler.flush() }
 
 func machineFunc(t *testing.T, code string) func() {
-	page := must(reserve(pageSize))
-	t.Cleanup(func() { unmap(page, pageSize) })
+	page := must(reserve(uint64(pageSize)))
+	t.Cleanup(func() { unmap(page, uint64(pageSize)) })
 	must(0, protect(page, pageSize, writable))
 	copy(bytesAt(page, pageSize), code)
 	must(0, protect(page, pageSize, executable))

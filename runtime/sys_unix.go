@@ -1,0 +1,54 @@
+//go:build (linux || darwin) && (amd64 || arm64)
+
+package runtime
+
+import (
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Memory is private and anonymous, because samply names no code in any other sort.
+const mapFlags = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
+
+const readWrite = unix.PROT_READ | unix.PROT_WRITE
+
+// reserve maps pages that cannot be touched.
+func reserve(size uint64) (uintptr, error) {
+	return mmap(0, uintptr(size), unix.PROT_NONE, mapFlags, -1)
+}
+
+// discard turns pages back into what reserve gives.
+func discard(addr, size uintptr) error {
+	_, err := mmap(addr, size, unix.PROT_NONE, mapFlags|unix.MAP_FIXED, -1)
+	return err
+}
+
+func mmap(addr, size uintptr, protection, flags, fd int) (uintptr, error) {
+	p, err := unix.MmapPtr(fd, 0, unsafe.Pointer(at[byte](addr)), size, protection, flags)
+	return uintptr(p), os.NewSyscallError("mmap", err)
+}
+
+func unmap(addr uintptr, size uint64) { unix.MunmapPtr(unsafe.Pointer(at[byte](addr)), uintptr(size)) }
+
+func protect(addr, size uintptr, a access) error {
+	if size == 0 {
+		return nil // an empty slice would lose its address
+	}
+	protections := [...]int{writable: readWrite, executable: unix.PROT_READ | unix.PROT_EXEC, inaccessible: unix.PROT_NONE}
+	return os.NewSyscallError("mprotect", unix.Mprotect(bytesAt(addr, size), protections[a]))
+}
+
+// mapPrivate puts a copy-on-write view of a file in place of writable pages.
+func mapPrivate(addr, size uintptr, f *os.File) error {
+	_, err := mmap(addr, size, readWrite, unix.MAP_PRIVATE|unix.MAP_FIXED, int(f.Fd()))
+	return err
+}
+
+// Now returns nanoseconds on the monotonic clock that profilers share.
+func Now() int64 {
+	var now unix.Timespec
+	unix.ClockGettime(profilerClock, &now) // this clock always exists
+	return now.Nano()
+}
