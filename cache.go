@@ -27,4 +27,5 @@ func (e *Engine) CacheErr() error {
 // linking or removing what has the given name in a folder: whoever can write to a
 // cache can run machine code. Package wasi asks by itself. Any other host function
 // that changes files for a guest should ask too, once it has followed all links.
+// With a nil folder it reports whether a guest must be kept from reading the file.
 func ReservedForCache(folder fs.FileInfo, name string) bool { return cache.Reserved(folder, name) }

@@ -40,11 +40,13 @@ func reservedPaths() []string {
 //     forging code even for a cache that this process knows nothing of;
 //   - all that is in the user's cache folder, or in one that this process opened;
 //   - those folders, and each folder and link on the way to them.
+//
+// With a nil folder only the first counts, and that is what a guest must not read.
 func Reserved(folder fs.FileInfo, name string) bool {
 	if isOurs(name) {
 		return true
 	}
-	return slices.ContainsFunc(reservedPaths(), func(path string) bool {
+	return folder != nil && slices.ContainsFunc(reservedPaths(), func(path string) bool {
 		info, err := os.Stat(path)
 		return err == nil && (os.SameFile(info, folder) || leadsThrough(path, folder, name))
 	})
