@@ -190,7 +190,7 @@ func TestCommandShowsOnlyWhatItIsTold(t *testing.T) {
 	s := newShell(t)
 	denied := outcome{1, "", `.*open .*file: .*\n`}
 	s.checkLines(t, "run --tier=baseline ", map[string]outcome{
-		"GUEST echo --perf --tier=opt -- x":    prints(`["gosystem.wasm" "echo" "--perf" "--tier=opt" "--" "x"] []` + "\n"),
+		"GUEST echo --perf --tier=opt -- x":    {0, `.*"echo" "--perf" "--tier=opt" "--" "x"\] \[\]\n`, `wasmjit: note: --perf goes to the guest.*\n`},
 		"GUEST --perf=names --perf -- echo --": prints(`["gosystem.wasm" "echo" "--"] []` + "\n"),
 		"--env=A=1 --env INHERITED --env=WASMJIT_UNSET --env=A=2 GUEST echo": prints(
 			`["gosystem.wasm" "echo"] ["INHERITED=yes" "A=2"]` + "\n"),

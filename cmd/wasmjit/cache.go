@@ -13,6 +13,9 @@ import (
 )
 
 const cacheDetails = `"dir" prints the folder in which compiled code is kept, and "clean" empties it.
+
+Example:
+  du -sh "$(wasmjit cache dir)"
 `
 
 func (s *settings) setCacheDir(dir string) error {

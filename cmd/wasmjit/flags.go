@@ -19,6 +19,8 @@ import (
 type settings struct {
 	engine   wasmjit.Config
 	system   wasi.Config
+	limits   wasmjit.Limits
+	inherit  bool    // the whole environment
 	invoke   *string // an export's name may be empty
 	preloads []preload
 	timeout  time.Duration
@@ -43,9 +45,13 @@ var options = [...]option{
 	{"tier-up-after", "=N", "Optimize after N calls and loop turns, in the foreground", (*settings).setTierUpAfter},
 	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
 	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},
+	{"env-inherit", "", "Pass on every variable that --env does not set", (*settings).setInherit},
 	{"invoke", "=NAME", "Call this export with the arguments and print its results", (*settings).setInvoke},
 	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
 	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},
+	{"max-memory", "=SIZE", "Bound the linear memories, such as 64M; the default is 4G", (*settings).setMaxMemory},
+	{"max-stack", "=SIZE", "Bound the guest's call stack; the default is 8M", (*settings).setMaxStack},
+	{"max-files", "=N", "Bound the guest's open descriptors; the default is 1024", (*settings).setMaxFiles},
 	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
 	{"cache-dir", "=DIR", "Keep compiled code here; \"wasmjit cache dir\" prints the default", (*settings).setCacheDir},
 	{"no-cache", "", "Neither read nor write compiled code", (*settings).setNoCache},
@@ -115,23 +121,54 @@ func (s *settings) setInvoke(name string) error {
 }
 
 func (s *settings) setJobs(value string) (err error) {
-	if s.engine.Jobs, err = strconv.Atoi(value); err != nil || s.engine.Jobs < 1 {
-		return errors.New("want a whole number, 1 or more")
+	s.engine.Jobs, err = parseCount(value)
+	return err
+}
+
+func (s *settings) setMaxFiles(value string) (err error) {
+	s.system.MaxFiles, err = parseCount(value)
+	return err
+}
+
+func (s *settings) setMaxMemory(value string) (err error) {
+	s.limits.Memory, err = parseSize(value)
+	return err
+}
+
+func (s *settings) setMaxStack(value string) (err error) {
+	s.limits.Stack, err = parseSize(value)
+	return err
+}
+
+func parseCount(value string) (int, error) {
+	n, err := strconv.ParseInt(value, 10, 32)
+	if err != nil || n < 1 {
+		return 0, errors.New("want a whole number, 1 or more")
 	}
-	return nil
+	return int(n), nil
+}
+
+// parseSize reads a number of bytes, such as 65536, 64K, 64KB or 64KiB.
+func parseSize(value string) (uint64, error) {
+	digits := strings.TrimRight(value, "KMGiBkmgb")
+	unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(value[len(digits):]), "IB"), "B")
+	power := slices.Index([]string{"", "K", "M", "G"}, unit)
+	n, err := strconv.ParseUint(digits, 10, 64-10*max(power, 0))
+	if err != nil || n == 0 || power < 0 {
+		return 0, errors.New("want a positive number of bytes, which K, M or G may follow")
+	}
+	return n << (10 * power), nil
 }
 
 func (s *settings) setTierUpAfter(value string) error {
-	n, err := strconv.ParseInt(value, 10, 32)
-	if s.engine.TierUpAfter = int32(n); err != nil || n < 1 {
-		return errors.New("want a whole number, 1 or more")
-	}
-	return nil
+	n, err := parseCount(value)
+	s.engine.TierUpAfter = int32(n)
+	return err
 }
 
 func (s *settings) setTimeout(value string) (err error) {
-	if s.timeout, err = time.ParseDuration(value); err != nil || s.timeout <= 0 {
-		return errors.New("want a positive duration with a unit, such as 500ms or 2m")
+	if s.timeout, err = time.ParseDuration(value); err != nil || s.timeout < 0 {
+		return errors.New("want a duration with a unit, such as 500ms or 2m, or 0 for none")
 	}
 	return nil
 }
@@ -145,9 +182,9 @@ func (s *settings) addMount(value string) error {
 	if host == "" || guest == "" || strings.Contains(guest, "::") {
 		return errors.New("want HOST[::GUEST][::ro]")
 	}
-	// C and Rust guests take "." and "/" for the same; Go guests understand only "/".
-	if guest = path.Clean(guest); guest == "." {
-		guest = "/"
+	// C and Rust guests ignore a leading slash; Go guests find no mount without one.
+	if guest = path.Clean(guest); !strings.HasPrefix(guest, "..") {
+		guest = path.Join("/", guest)
 	}
 	s.system.Mounts = append(s.system.Mounts, wasi.Mount{Host: host, Guest: guest, ReadOnly: readOnly})
 	return nil
@@ -162,11 +199,32 @@ func (s *settings) addVariable(variable string) error {
 		value, found = os.LookupEnv(key)
 	}
 	// Guests disagree on which of two definitions counts, so only the last is passed.
-	s.system.Env = slices.DeleteFunc(s.system.Env, func(v string) bool { return strings.HasPrefix(v, key+"=") })
+	s.system.Env = slices.DeleteFunc(s.system.Env, defines(key))
 	if found {
 		s.system.Env = append(s.system.Env, key+"="+value)
 	}
 	return nil
+}
+
+func (s *settings) setInherit(value string) error {
+	s.inherit = true
+	return withoutValue(value)
+}
+
+// environment returns the guest's variables.
+func (s *settings) environment() []string {
+	if !s.inherit {
+		return s.system.Env
+	}
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		key, _, found := strings.Cut(variable, "=")
+		return !found || key == "" || slices.ContainsFunc(s.system.Env, defines(key))
+	})
+	return append(inherited, s.system.Env...)
+}
+
+func defines(key string) func(variable string) bool {
+	return func(variable string) bool { return strings.HasPrefix(variable, key+"=") }
 }
 
 func (s *settings) addPreload(value string) error {
@@ -188,7 +246,7 @@ func parseMixed(flags *flag.FlagSet, words []string) (operands []string, err err
 		words, last = words[:i], words[i+1:]
 	}
 	for {
-		if err := flags.Parse(words); err != nil {
+		if err := parseFlags(flags, words); err != nil {
 			return nil, err
 		}
 		if flags.NArg() == 0 {
@@ -201,8 +259,11 @@ func parseMixed(flags *flag.FlagSet, words []string) (operands []string, err err
 // parseRun returns the module and the guest's arguments. Only the profiling flags
 // may follow the module: the first other word, or "--", starts the arguments.
 func parseRun(flags *flag.FlagSet, words []string) (operands []string, err error) {
-	if err := flags.Parse(words); err != nil || flags.NArg() == 0 {
+	if err := parseFlags(flags, words); err != nil || flags.NArg() == 0 {
 		return nil, err
+	}
+	if standsIn() {
+		return flags.Args(), nil
 	}
 	module, words := flags.Arg(0), flags.Args()[1:]
 	for len(words) > 0 {
@@ -219,6 +280,7 @@ func parseRun(flags *flag.FlagSet, words []string) (operands []string, err error
 		}
 		words = words[count:]
 	}
+	noteStrayFlag(words)
 	if len(words) > 0 && words[0] == "--" {
 		words = words[1:]
 	}

@@ -18,10 +18,40 @@ follow MODULE: any other word there, or "--", starts the guest's arguments.
 The exit status is the guest's own, 134 after a trap, 124 after a timeout, 2 for
 a usage error and 1 for any other error.
 
+` + peerDetails + `
 Examples:
   wasmjit run --dir=.::/ gofmt.wasm -l /src
   wasmjit run --invoke=add math.wat 2 3
+  wasmjit run --timeout=2s --max-memory=64M --dir=in::/in::ro strange.wasm
+  wasmjit run --profile=- program.wasm
   perf record -k mono -g wasmjit run program.wasm --perf
+`
+
+const compileDetails = `Later runs of the module then start fully optimized.
+
+Example:
+  wasmjit compile program.wasm && wasmjit run program.wasm
+`
+
+const validateDetails = `It prints the first fault of each invalid module, and then exits with status 1.
+
+Example:
+  wasmjit validate plugins/*.wasm
+`
+
+const wastDetails = `A folder stands for the .wast files directly in it.
+
+Example:
+  wasmjit wast --tier=opt testsuite testsuite/proposals/threads
+`
+
+const overviewExamples = `
+Examples:
+  wasmjit run program.wasm ARGUMENT       Run a program that sees no files
+  wasmjit run --dir=. program.wasm        Let it see the current folder
+  wasmjit run --invoke=add math.wat 2 3   Call one function
+  wasmjit run --profile=- program.wasm    List where its time goes
+  wasmjit help run                        Describe every flag
 `
 
 func help(_ *settings, operands []string) error {
@@ -44,6 +74,7 @@ func printOverview(w io.Writer) {
 	for _, c := range commands() {
 		fmt.Fprintf(w, "  %-10s%s\n", c.name, c.summary)
 	}
+	fmt.Fprint(w, overviewExamples)
 }
 
 func (c command) printHelp(w io.Writer) {

@@ -96,6 +96,8 @@ func (s *settings) readModule(path string) ([]byte, error) {
 		return nil, err
 	case len(content) == 0:
 		return nil, fmt.Errorf("%s: the file is empty", path)
+	case isComponent(content):
+		return nil, inFile(path, errComponent)
 	case bytes.HasPrefix(content, []byte(wasm.Magic)):
 		return content, nil
 	case bytes.IndexByte(content[:min(len(content), 16)], 0) >= 0:

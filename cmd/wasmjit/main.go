@@ -37,7 +37,8 @@ type command struct {
 }
 
 func commands() []command {
-	runFlags := []string{"tier", "tier-up-after", "dir", "env", "invoke", "preload", "timeout", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "invoke", "preload", "timeout",
+		"max-memory", "max-stack", "max-files", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
 			runFlags, runDetails, parseRun, run},
@@ -45,10 +46,10 @@ func commands() []command {
 			append([]string{"perf-data"}, runFlags...), recordDetails, parseRecord, record},
 		{"explore", "MODULE", "Show a function's source, wasm, IR and machine code side by side",
 			[]string{"func", "tier", "profile", "html", "source-dir"}, exploreDetails, parseMixed, exploreModule},
-		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "jobs", "cache-dir", "no-cache"}, "", parseMixed, compile},
-		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, "", parseMixed, validate},
+		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "jobs", "cache-dir", "no-cache"}, compileDetails, parseMixed, compile},
+		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, validateDetails, parseMixed, validate},
 		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after", "cache-dir", "no-cache"},
-			"A folder stands for the .wast files directly in it.\n", parseMixed, runScripts},
+			wastDetails, parseMixed, runScripts},
 		{"cache", "dir|clean", "Show or empty the cache of compiled code", []string{"cache-dir"}, cacheDetails, parseMixed, manageCache},
 		{"version", "", "Print the version, and whether this machine can run guests", nil, "", parseMixed, version},
 		{"help", "[COMMAND]", "Describe a command", nil, "", parseMixed, help},
@@ -80,12 +81,15 @@ func execute(words []string) (status int) {
 	switch name {
 	case "-h", "--help":
 		name = "help"
-	case "--version":
+	case "-V", "--version":
 		name = "version"
 	}
 	c, err := findCommand(name)
 	if err == nil {
 		err = c.execute(words[1:])
+	} else if standsIn() {
+		c, _ = findCommand("run")
+		err = c.execute(words)
 	}
 	status = report(err)
 	if _, ok := errors.AsType[usageError](err); ok {
@@ -100,6 +104,9 @@ func (c command) execute(words []string) error {
 	flags.SetOutput(io.Discard)
 	for _, name := range c.flags {
 		findOption(name).define(flags, &s)
+	}
+	if len(c.flags) > 0 {
+		definePeerFlags(flags)
 	}
 	operands, err := c.parse(flags, words)
 	switch {

@@ -38,7 +38,8 @@ func (s *settings) setPerfData(path string) error {
 // parseRecord checks the words as run would, and returns the words for that run.
 func parseRecord(flags *flag.FlagSet, words []string) (runWords []string, err error) {
 	flags.VisitAll(func(f *flag.Flag) {
-		if f.Name != "perf-data" {
+		// A peer's flag sets one of ours, which is then passed on.
+		if f.Name != "perf-data" && slices.ContainsFunc(options[:], func(o option) bool { return o.name == f.Name }) {
 			f.Value = &passedOn{f.Value, f.Name, &runWords}
 		}
 	})

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -109,6 +108,7 @@ type linker struct {
 func newLinker(engine *wasmjit.Engine, s *settings, path string, arguments []string) (*linker, error) {
 	config := s.system
 	config.Stdin, config.Stdout, config.Stderr = os.Stdin, os.Stdout, os.Stderr
+	config.Env = s.environment()
 	config.Args = []string{filepath.Base(path)}
 	if s.invoke == nil {
 		config.Args = append(config.Args, arguments...)
@@ -117,7 +117,7 @@ func newLinker(engine *wasmjit.Engine, s *settings, path string, arguments []str
 	if err != nil {
 		return nil, err
 	}
-	store, err := engine.NewStore(wasmjit.Limits{})
+	store, err := engine.NewStore(s.limits)
 	return &linker{s, engine, store, wasmjit.Imports{wasi.ModuleName: system}}, err
 }
 
@@ -136,8 +136,5 @@ func (l *linker) preload(ctx context.Context, p preload) error {
 
 func (l *linker) instantiate(ctx context.Context, module *wasmjit.Module, path string) (*wasmjit.Instance, error) {
 	instance, err := l.store.Instantiate(ctx, module, l.imports)
-	if link, ok := errors.AsType[*wasmjit.LinkError](err); ok && l.imports[link.Module] == nil {
-		err = fmt.Errorf("%w; provide it with --preload=%s=MODULE", err, link.Module)
-	}
-	return instance, inFile(path, err)
+	return instance, inFile(path, adviseOnImport(err, l.preloads))
 }
