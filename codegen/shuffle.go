@@ -53,35 +53,21 @@ func (s Shuffle) Widest(minCount byte) Shuffle {
 
 // IsSplat reports whether all lanes are the same.
 func (s Shuffle) IsSplat() bool {
-	for _, lane := range s.Lanes[:s.Count] {
-		if lane != s.Lanes[0] {
-			return false
-		}
-	}
-	return true
+	return s.follows(func(byte) byte { return s.Lanes[0] })
 }
 
 // IsWindow reports whether the lanes are consecutive, starting again after the
 // last lane of the given number of inputs.
 func (s Shuffle) IsWindow(inputs byte) bool {
-	for i := range s.Count {
-		if s.Lanes[i] != (s.Lanes[0]+i)&(inputs*s.Count-1) {
-			return false
-		}
-	}
-	return true
+	return s.follows(func(i byte) byte { return (s.Lanes[0] + i) & (inputs*s.Count - 1) })
 }
 
 // IsInterleave reports whether the lanes alternate between the given number of
 // inputs, through the low or the high half of each.
 func (s Shuffle) IsInterleave(inputs byte) (high, ok bool) {
 	start := s.Lanes[0]
-	for i := range s.Count {
-		if s.Lanes[i] != start+i/2+i%2*(inputs-1)*s.Count {
-			return false, false
-		}
-	}
-	return start != 0, start == 0 || start == s.Count/2
+	alternates := s.follows(func(i byte) byte { return start + i/2 + i%2*(inputs-1)*s.Count })
+	return start != 0, alternates && (start == 0 || start == s.Count/2)
 }
 
 // Sources returns a bit for each lane that comes from the second input, and a
@@ -96,4 +82,34 @@ func (s Shuffle) Sources() (second, moved uint16) {
 		}
 	}
 	return second, moved
+}
+
+// IsEveryOther reports whether the lanes are the even or the odd ones of the given
+// number of inputs, twice over if that is one.
+func (s Shuffle) IsEveryOther(inputs byte) (odd, ok bool) {
+	start := s.Lanes[0]
+	return start == 1, start <= 1 && s.follows(func(i byte) byte { return (start + 2*i) & (inputs*s.Count - 1) })
+}
+
+// IsTransposition reports whether the lanes alternate between the given number of
+// inputs, through the even or the odd lanes of each.
+func (s Shuffle) IsTransposition(inputs byte) (odd, ok bool) {
+	start := s.Lanes[0]
+	return start == 1, start <= 1 && s.follows(func(i byte) byte { return start + i&^1 + i%2*(inputs-1)*s.Count })
+}
+
+// IsReversal reports whether each group of so many lanes of the first input is reversed.
+func (s Shuffle) IsReversal() (group byte, ok bool) {
+	last := s.Lanes[0]
+	return last + 1, last&(last+1) == 0 && last < s.Count && s.follows(func(i byte) byte { return i ^ last })
+}
+
+// follows reports whether each lane is what a rule makes of its position.
+func (s Shuffle) follows(rule func(i byte) byte) bool {
+	for i := range s.Count {
+		if s.Lanes[i] != rule(i) {
+			return false
+		}
+	}
+	return true
 }
