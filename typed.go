@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // Number is a Go type that stands for i32, i64, f32 or f64.
@@ -139,10 +140,14 @@ func Typed6[A, B, C, D, E, F Number, R Result](f *Func) (func(context.Context, A
 	}, nil
 }
 
+func typedHostFunc(t FuncType, call func(*rt.Caller, []uint64) error) *HostFunc {
+	return (*HostFunc)(rt.NewTypedHostFunc(wasm.FuncType(t), call))
+}
+
 // Host0 returns a host function whose type is that of fn. Its calls allocate nothing.
 func Host0[R Result](fn func(*Caller) (R, error)) *HostFunc {
 	t := signature[R]()
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c))
 		rt.PutBits(s, r)
 		return err
@@ -152,7 +157,7 @@ func Host0[R Result](fn func(*Caller) (R, error)) *HostFunc {
 // Host1 is [Host0] for one parameter.
 func Host1[A Number, R Result](fn func(*Caller, A) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]))
 		rt.PutBits(s, r)
 		return err
@@ -162,7 +167,7 @@ func Host1[A Number, R Result](fn func(*Caller, A) (R, error)) *HostFunc {
 // Host2 is [Host0] for two parameters.
 func Host2[A, B Number, R Result](fn func(*Caller, A, B) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A](), typeOf[B]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]))
 		rt.PutBits(s, r)
 		return err
@@ -172,7 +177,7 @@ func Host2[A, B Number, R Result](fn func(*Caller, A, B) (R, error)) *HostFunc {
 // Host3 is [Host0] for three parameters.
 func Host3[A, B, C Number, R Result](fn func(*Caller, A, B, C) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]))
 		rt.PutBits(s, r)
 		return err
@@ -182,7 +187,7 @@ func Host3[A, B, C Number, R Result](fn func(*Caller, A, B, C) (R, error)) *Host
 // Host4 is [Host0] for four parameters.
 func Host4[A, B, C, D Number, R Result](fn func(*Caller, A, B, C, D) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
 			rt.FromBits[D](s[3]))
 		rt.PutBits(s, r)
@@ -193,7 +198,7 @@ func Host4[A, B, C, D Number, R Result](fn func(*Caller, A, B, C, D) (R, error))
 // Host5 is [Host0] for five parameters.
 func Host5[A, B, C, D, E Number, R Result](fn func(*Caller, A, B, C, D, E) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
 			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]))
 		rt.PutBits(s, r)
@@ -204,7 +209,7 @@ func Host5[A, B, C, D, E Number, R Result](fn func(*Caller, A, B, C, D, E) (R, e
 // Host6 is [Host0] for six parameters.
 func Host6[A, B, C, D, E, F Number, R Result](fn func(*Caller, A, B, C, D, E, F) (R, error)) *HostFunc {
 	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E](), typeOf[F]())
-	return newHostFunc(t, checkValType, func(c *rt.Caller, s []uint64) error {
+	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
 		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
 			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]), rt.FromBits[F](s[5]))
 		rt.PutBits(s, r)

@@ -21,7 +21,10 @@ const (
 // Caller is a store's innermost call from Go, as host functions see it.
 type Caller struct {
 	store *Store
-	ctx   context.Context
+	// ctx outlasts a direct call, so that the next need not look at it again.
+	ctx context.Context
+	// ended is 0 only while ctx has not ended.
+	ended *atomic.Uint32
 	// sp is the guest's while it calls Go, and 0 while no guest runs.
 	sp     uintptr
 	callee *hostRecord // of the host function now running
@@ -83,7 +86,8 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 	if outer.depth == len(s.nestedSlots) {
 		s.nestedSlots = append(s.nestedSlots, nil)
 	}
-	c.ctx, c.depth, c.slots = ctx, outer.depth+1, s.nestedSlots[outer.depth]
+	c.watch(ctx)
+	c.depth, c.slots = outer.depth+1, s.nestedSlots[outer.depth]
 	s.suspended, c.sp = append(s.suspended, outer.sp), 0
 	defer func() { s.nestedSlots[outer.depth], s.suspended, *c = c.slots, s.suspended[:len(s.suspended)-1], outer }()
 	if run(top, link) {
@@ -167,34 +171,40 @@ func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 // Call calls the function through the direct entry, and returns its result
 // register. It needs no Store.Use.
 func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
-	vectors := args
-	if d.mixed != nil {
-		vectors = new(Args)
-		d.separate(args, vectors)
-	}
 	// The common case is a store at rest, whose Caller need not be saved.
 	s := d.store
-	if !atomic.CompareAndSwapUintptr(&s.user, unused, addressOf(currentGoroutine())) {
-		return d.callNested(ctx, args, vectors)
+	if !atomic.CompareAndSwapUintptr(&s.user, unused, inGuest) {
+		return d.callNested(ctx, args)
 	}
 	defer func() {
-		s.caller.ctx, s.caller.sp = nil, 0
+		s.caller.sp = 0
 		s.release()
 	}()
-	if s.stackTop == 0 || s.hosts.due || profilers.Load() > 0 || ctx.Err() != nil {
-		s.Tidy()
-		return d.callNested(ctx, args, vectors)
+	c := &s.caller
+	if !c.watches(ctx) {
+		c.watch(ctx)
 	}
-	s.caller.ctx = ctx
-	general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, vectors)
+	if c.ended.Load()|uint32(profilers.Load()) != 0 || s.stackTop == 0 || s.hosts.due {
+		s.claim()
+		s.Tidy()
+		return d.callNested(ctx, args)
+	}
+	vectors := args
+	if d.mixed != nil {
+		vectors = d.separate(args, new(Args))
+	}
+	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, vectors)
 	if stopped {
-		return 0, s.caller.failure()
+		return 0, c.failure()
 	}
 	return d.result(general, vector), nil
 }
 
-func (d *Direct) callNested(ctx context.Context, args, vectors *Args) (result uint64, err error) {
-	s := d.store
+func (d *Direct) callNested(ctx context.Context, args *Args) (result uint64, err error) {
+	s, vectors := d.store, args
+	if d.mixed != nil {
+		vectors = d.separate(args, new(Args))
+	}
 	err = s.Use(func() error {
 		return s.nest(ctx, 0, func(top, link uintptr) bool {
 			general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, args, vectors)
@@ -215,7 +225,7 @@ func (d *Direct) result(general, vector uint64) uint64 {
 }
 
 // separate moves the floats among args to vectors, and the integers to the front.
-func (d *Direct) separate(args, vectors *Args) {
+func (d *Direct) separate(args, vectors *Args) *Args {
 	integers := 0
 	for i, t := range d.mixed {
 		if isFloat(t) {
@@ -225,6 +235,7 @@ func (d *Direct) separate(args, vectors *Args) {
 			integers++
 		}
 	}
+	return vectors
 }
 
 // dispatch serves a guest's call of Go, on the goroutine's stack. callee is the
@@ -237,6 +248,9 @@ func (d *Direct) separate(args, vectors *Args) {
 //lint:ignore U1000 hostcall calls it
 func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	c.sp = guestFrame
+	if atomic.LoadUintptr(&c.store.user) == inGuest {
+		c.store.claim()
+	}
 	image := guestFrame + recordSize
 	var err error
 	if int(callee) >= int(abi.NumStubs) {
@@ -271,6 +285,22 @@ func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	} else if callee != uintptr(abi.StubPreempt) {
 		err = c.builtin(abi.Builtin(callee), image)
 	}
+	return c.stops(err)
+}
+
+// settle completes a host call that hostcall has made in place, and that has
+// either failed or outlasted the context.
+//
+//lint:ignore U1000 hostcall calls it
+func settle(c *Caller, err error) (stop bool) {
+	if err != nil {
+		err = c.rethrow(err)
+	}
+	return c.stops(err)
+}
+
+// stops reports whether a guest must stop after a call of Go that ended with err.
+func (c *Caller) stops(err error) bool {
 	if err == nil {
 		if err = c.ctx.Err(); err == nil {
 			return false

@@ -18,6 +18,8 @@ type funcRecord struct {
 // hostRecord is the record of a host function in one importing instance.
 type hostRecord struct {
 	funcRecord
+	// inPlace is fn's code, if that can take the registers of an image as its slots.
+	inPlace  func(c *Caller, slots []uint64) error
 	fn       *HostFunc
 	plan     *imagePlan // nil until the first call
 	instance *Instance  // nil if it was not imported
@@ -89,6 +91,8 @@ type hostCode struct {
 	call func(c *Caller, slots []uint64) error
 	typ  wasm.FuncType
 	err  error
+	// typed means that call keeps no hold on its slots, and extends results itself.
+	typed bool
 	// Most imports are never called, so the plan waits for a call.
 	planning sync.Once
 	plan     *imagePlan
@@ -101,6 +105,13 @@ func (h *HostFunc) With(data any) *HostFunc { return &HostFunc{h.hostCode, data}
 // caller's store has made.
 func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
 	return &HostFunc{hostCode: &hostCode{call: call, typ: t}}
+}
+
+// NewTypedHostFunc is NewHostFunc for a function whose arguments fit in Args. It
+// must read them with FromBits, write at most one result with PutBits, and not keep
+// slots, which may be on the guest's stack.
+func NewTypedHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
+	return &HostFunc{hostCode: &hostCode{call: call, typ: t, typed: true}}
 }
 
 func (h *HostFunc) imagePlan() *imagePlan {
@@ -153,6 +164,8 @@ func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *
 	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
 	if usesVectors(&h.typ) {
 		r.slot = addressOf(&stubs[abi.StubHostExit])
+	} else if h.typed {
+		r.inPlace = h.call
 	}
 	if importer != nil {
 		r.context = importer.address()

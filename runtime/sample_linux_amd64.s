@@ -240,6 +240,10 @@ maybePushed:
 	JMP  inHostcall
 
 maybeAbsent:
+	MOVQ UC_SP(DI), CX
+	ADDQ $(const_wordBytes+const_hostcallLocals), CX
+	CMPQ CX, R10
+	JEQ  inHostcall // also while it checks its stack
 	CMPB (R11), $PUSH_FP
 	JEQ  inHostcall
 	CMPB (R11), $RETURN

@@ -70,13 +70,15 @@ func mayCall(caller, callee string) bool {
 	compile, preempt := abi.StubCompile.String(), abi.StubPreempt.String()
 	callerOf := map[string]string{
 		direct: goRoot, "top": direct, "wide": "top", "bulk": "wide", "memory.fill": "bulk", "memory.copy": "bulk", "memory.grow": "bulk",
-		hostExit: "wide", goReenter: goDispatch, interpreter: goReenter, "nested": interpreter, "calls": "nested", "leaf": "calls",
+		hostExit: "wide", interpreter: goReenter, "nested": interpreter, "calls": "nested", "leaf": "calls",
 	}
 	isFunc := slices.Contains([]string{"top", "wide", "bulk", "nested", "calls", "leaf"}, caller)
 	reachesGo := caller == hostExit || caller == integerExit || caller == compile
 	switch callee {
 	case goHostcall:
 		return reachesGo
+	case goReenter: // is typed, so hostcall may call it itself
+		return caller == goDispatch || caller == goHostcall
 	case goDispatch:
 		return reachesGo || caller == goHostcall
 	case goExit, goResume: // while only one of SP and the frame pointer is the guest's, the stub is missed

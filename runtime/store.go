@@ -18,7 +18,7 @@ type Limits struct {
 
 // Store owns instances that can reach each other, and all that they refer to.
 type Store struct {
-	// user is the address of the goroutine that holds the store, or unused or closed.
+	// user is the address of the goroutine that holds the store, or a state.
 	user uintptr
 
 	caller      Caller
@@ -54,8 +54,13 @@ type Store struct {
 	oneTable    [1]*Table
 }
 
-// A Store that NewStore did not make is closed.
-const closed, unused = 0, 1
+// The states of a store that name no goroutine.
+const (
+	closed = iota // as is a Store that NewStore did not make
+	unused
+	// inGuest means that a direct call holds the store, and has not yet called Go.
+	inGuest
+)
 
 type storeClosedError struct{}
 
@@ -102,7 +107,10 @@ func (s *Store) acquire() (outermost bool, err error) {
 	return false, ErrBusy
 }
 
-func (s *Store) release() { atomic.StoreUintptr(&s.user, unused) }
+// claim names the goroutine that holds the store, so that it may use it again.
+func (s *Store) claim() { storeRelease(&s.user, addressOf(currentGoroutine())) }
+
+func (s *Store) release() { storeRelease(&s.user, unused) }
 
 // Close frees the store, unless it is in use. It needs no Use.
 func (s *Store) Close() error {

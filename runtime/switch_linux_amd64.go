@@ -2,6 +2,16 @@
 
 package runtime
 
+import "github.com/wasmjit/wasmjit/codegen/abi"
+
+const (
+	numStubs = int(abi.NumStubs)
+	// hostcallLocals is the size of hostcall's frame, without its record.
+	hostcallLocals = 40
+	// imageRegs is the distance from a guest's last frame record to its integer arguments.
+	imageRegs = recordSize + abi.ImageGeneral
+)
+
 // enter switches to the guest stack at top and calls an entry stub with the
 // function record and arguments. It returns the first result register of each
 // class, unless the guest was stopped by a fault or by dispatch. If link is not

@@ -75,6 +75,52 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 	NO_LOCAL_POINTERS
 	MOVQ R12, guestFrame-8(SP)
 	MOVQ c+0(FP), AX
+	CMPQ link+32(FP), $0
+	JNE  general
+	CMPQ R11, $const_numStubs
+	JLT  general
+	MOVQ hostRecord_inPlace(R11), DX
+	TESTQ DX, DX
+	JEQ  general
+
+	// This is dispatch for a typed function of integers, which it calls as Go would:
+	// with the closure in DX, the goroutine in R14, zero in X15, and room to spill
+	// the arguments. The store keeps the record alive, so no write barrier is needed.
+	MOVQ  R12, Caller_sp(AX)
+	MOVQ  R11, Caller_callee(AX)
+	MOVQ  (TLS), R14
+	MOVQ  Caller_store(AX), BX
+	MOVQ  R14, Store_user(BX)
+	LEAQ  const_imageRegs(R12), BX
+	MOVL  $const_generalRegs, CX
+	MOVL  CX, DI
+	XORPS X15, X15
+	MOVQ  (DX), SI
+	CALL  SI
+	MOVQ  c+0(FP), CX
+	MOVQ  Caller_ended(CX), DX
+	MOVL  (DX), DX
+	ORQ   AX, DX
+	JNE   unsettled
+
+goOn:
+	MOVQ guestFrame-8(SP), R12
+	MOVQ top+24(FP), R10
+	MOVQ link+32(FP), R11
+	RET  resume<>(SB)
+
+unsettled:
+	MOVQ CX, 0(SP)
+	MOVQ AX, 8(SP)
+	MOVQ BX, 16(SP)
+	CALL ·settle(SB)
+	JMP  done
+
+linked:
+	CALL ·dispatchLinked(SB)
+	JMP  done
+
+general:
 	MOVQ AX, 0(SP)
 	MOVQ R11, 8(SP)
 	MOVQ R12, 16(SP)
@@ -84,17 +130,7 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 
 done:
 	CMPB 24(SP), $0
-	JNE  stop
-	MOVQ guestFrame-8(SP), R12
-	MOVQ top+24(FP), R10
-	MOVQ link+32(FP), R11
-	RET  resume<>(SB)
-
-linked:
-	CALL ·dispatchLinked(SB)
-	JMP  done
-
-stop:
+	JEQ  goOn
 	MOVB $1, stopped+72(FP)
 	RET
 

@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"context"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/samyfodil/wazy"
+	wazyapi "github.com/samyfodil/wazy/api"
+	"github.com/tetratelabs/wazero"
+	wazeroapi "github.com/tetratelabs/wazero/api"
+
+	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasm/text"
+)
+
+// Both exports count their argument down to 0: "step" by one, and "loop" by calling the host.
+const callsModule = `(import "host" "step" (func $step (param i64) (result i64)))
+  (memory 1)
+  (func (export "step") (param i64) (result i64) (i64.sub (local.get 0) (i64.const 1)))
+  (func (export "loop") (param i64) (result i64)
+    (loop (br_if 0 (i64.ne (local.tee 0 (call $step (local.get 0))) (i64.const 0))))
+    (local.get 0))`
+
+// A contender makes n calls in each direction.
+type contender struct {
+	name            string
+	toGuest, toHost func(n uint64)
+}
+
+// ours runs under a context that can be cancelled, in the zero configuration.
+func ours(b *testing.B, binary []byte) contender {
+	ctx, cancel := context.WithCancel(context.Background())
+	b.Cleanup(cancel)
+	module := checked(checked(wasmjit.NewEngine(wasmjit.Config{})).Compile(ctx, binary))
+	host := wasmjit.Host1(func(_ *wasmjit.Caller, n uint64) (uint64, error) { return n - 1, nil })
+	instance := checked(module.Instantiate(ctx, wasmjit.Imports{"host": wasmjit.Externs{"step": host}}))
+	step := checked(wasmjit.Typed1[uint64, uint64](instance.Func("step")))
+	loop := checked(wasmjit.Typed1[uint64, uint64](instance.Func("loop")))
+	return contender{
+		name: "wasmjit",
+		toGuest: func(n uint64) {
+			for n > 0 {
+				n = checked(step(ctx, n))
+			}
+		},
+		toHost: func(n uint64) { checked(loop(ctx, n)) },
+	}
+}
+
+type stackCaller interface {
+	CallWithStack(context.Context, []uint64) error
+}
+
+// peer runs in its fastest mode: with a reused stack, and a context that cannot end.
+func peer(name string, step, loop stackCaller) contender {
+	ctx, stack := context.Background(), make([]uint64, 1)
+	return contender{
+		name: name,
+		toGuest: func(n uint64) {
+			for stack[0] = n; stack[0] > 0; {
+				checked(0, step.CallWithStack(ctx, stack))
+			}
+		},
+		toHost: func(n uint64) {
+			stack[0] = n
+			checked(0, loop.CallWithStack(ctx, stack))
+		},
+	}
+}
+
+func stepInPlace(_ context.Context, stack []uint64) { stack[0]-- }
+
+func wazeroPeer(binary []byte) contender {
+	ctx, i64 := context.Background(), []wazeroapi.ValueType{wazeroapi.ValueTypeI64}
+	runtime := wazero.NewRuntime(ctx)
+	checked(runtime.NewHostModuleBuilder("host").NewFunctionBuilder().
+		WithGoFunction(wazeroapi.GoFunc(stepInPlace), i64, i64).Export("step").Instantiate(ctx))
+	module := checked(runtime.Instantiate(ctx, binary))
+	return peer("wazero", module.ExportedFunction("step"), module.ExportedFunction("loop"))
+}
+
+func wazyPeer(name string, binary []byte, define func(wazy.HostFunctionBuilder) wazy.HostFunctionBuilder) contender {
+	ctx := context.Background()
+	runtime := wazy.NewRuntime(ctx)
+	checked(define(runtime.NewHostModuleBuilder("host").NewFunctionBuilder()).Export("step").Instantiate(ctx))
+	module := checked(runtime.Instantiate(ctx, binary))
+	return peer(name, module.ExportedFunction("step"), module.ExportedFunction("loop"))
+}
+
+// BenchmarkCalls times calls across the boundary. The engines take short turns, and
+// each reports its best, so that other work on the machine favours none of them.
+// "x-peer" is the fastest peer's time over ours.
+func BenchmarkCalls(b *testing.B) {
+	binary, i64 := checked(text.Parse([]byte(callsModule))), []wazyapi.ValueType{wazyapi.ValueTypeI64}
+	contenders := []contender{
+		ours(b, binary),
+		wazeroPeer(binary),
+		wazyPeer("wazy", binary, func(f wazy.HostFunctionBuilder) wazy.HostFunctionBuilder {
+			return f.WithGoFunction(wazyapi.GoFunc(stepInPlace), i64, i64)
+		}),
+		wazyPeer("wazy-typed", binary, func(f wazy.HostFunctionBuilder) wazy.HostFunctionBuilder {
+			return wazy.HostFunc1(f, func(_ context.Context, _ wazyapi.Module, n uint64) uint64 { return n - 1 })
+		}),
+	}
+	b.Run("go-to-wasm", func(b *testing.B) { race(b, contenders, func(c contender, n uint64) { c.toGuest(n) }) })
+	b.Run("wasm-to-go", func(b *testing.B) { race(b, contenders, func(c contender, n uint64) { c.toHost(n) }) })
+}
+
+// race reports the best time for a call of each contender, of which the first is ours.
+func race(b *testing.B, contenders []contender, run func(c contender, calls uint64)) {
+	const calls = 10_000
+	best := make([]float64, len(contenders))
+	for i := range best {
+		best[i] = math.Inf(1)
+	}
+	for b.Loop() {
+		for i, c := range contenders {
+			start := time.Now()
+			run(c, calls)
+			best[i] = min(best[i], float64(time.Since(start))/calls)
+		}
+	}
+	for i, c := range contenders {
+		b.ReportMetric(best[i], c.name+"-ns")
+	}
+	b.ReportMetric(slices.Min(best[1:])/best[0], "x-peer")
+	b.ReportMetric(testing.AllocsPerRun(10, func() { run(contenders[0], calls) }), "wasmjit-allocs")
+	b.ReportMetric(0, "ns/op")
+}
