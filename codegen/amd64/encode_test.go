@@ -21,6 +21,7 @@ import (
 	"github.com/twitchyliquid64/golang-asm/obj/x86"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/internal/masmtest"
 	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -199,21 +200,6 @@ func disassemble(t *testing.T, code []byte) map[uint32]string {
 	return texts
 }
 
-// product calls visit with each choice of one element from every list.
-func product[T any](lists [][]T, visit func([]T)) {
-	var choose func(chosen []T)
-	choose = func(chosen []T) {
-		if len(chosen) == len(lists) {
-			visit(slices.Clone(chosen))
-			return
-		}
-		for _, v := range lists[len(chosen)] {
-			choose(append(chosen, v))
-		}
-	}
-	choose(nil)
-}
-
 func (in instruction) emit(m *Masm, args []argument) {
 	var r, v Reg
 	var rm Operand
@@ -256,7 +242,7 @@ func (in instruction) cases() (cases [][]argument, texts []string) {
 	if lists == nil {
 		return [][]argument{nil}, []string{in.text}
 	}
-	product(lists, func(args []argument) {
+	masmtest.Product(lists, func(args []argument) {
 		var words []string
 		for _, a := range args {
 			words = append(words, a.intel())
@@ -345,35 +331,18 @@ func TestEveryEncodingIsListed(t *testing.T) {
 	}
 }
 
-// operations returns the WebAssembly 2.0 operations of some classes.
-func operations(classes ...wasm.Class) (list []wasm.Op) {
-	for op := range wasm.Op(wasm.NumOps) {
-		if slices.Contains(classes, op.Class()) {
-			list = append(list, op)
-		}
-	}
-	return list
-}
-
 func TestEveryOperationHasARow(t *testing.T) {
-	for _, op := range operations(wasm.ClassUnary, wasm.ClassEqz, wasm.ClassBinary, wasm.ClassCompare) {
+	for _, op := range masmtest.Operations(wasm.ClassUnary, wasm.ClassEqz, wasm.ClassBinary, wasm.ClassCompare) {
 		if ops[op].emit == nil {
 			t.Errorf("%v has no emitter", op)
 		}
 	}
-	for _, op := range operations(wasm.ClassTernary, wasm.ClassLoad, wasm.ClassStore, wasm.ClassLoadLane,
+	for _, op := range masmtest.Operations(wasm.ClassTernary, wasm.ClassLoad, wasm.ClassStore, wasm.ClassLoadLane,
 		wasm.ClassStoreLane, wasm.ClassExtractLane, wasm.ClassReplaceLane) {
 		if ops[op].enc == 0 {
 			t.Errorf("%v has no encoding", op)
 		}
 	}
-}
-
-func kindSize(k wasm.Kind) int {
-	if k == wasm.KindV128 {
-		return 16
-	}
-	return 4 << (width(k) >> wShift)
 }
 
 // A heap access must trap exactly when the wasm access would: it is one
@@ -405,10 +374,10 @@ func TestHeapAccessesHaveTheirWidthAndASite(t *testing.T) {
 				continue
 			case info.Arity() == 1:
 				m.Unary(op, dst, at)
-				size = kindSize(info.In[0])
+				size = masmtest.KindSize(info.In[0])
 			default:
 				m.Binary(op, dst, a, at)
-				size = kindSize(info.In[1])
+				size = masmtest.KindSize(info.In[1])
 			}
 			sizes, names = append(sizes, size), append(names, op)
 		}

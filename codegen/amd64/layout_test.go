@@ -13,10 +13,9 @@ import (
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/internal/masmtest"
 	"github.com/wasmjit/wasmjit/wasm"
 )
-
-func pick[T any](r *rand.Rand, list []T) T { return list[r.IntN(len(list))] }
 
 const tableCases = 3
 
@@ -61,7 +60,7 @@ func emitRandom(m *Masm, seed uint64, marked bool) (loops []Label) {
 		}
 	}
 	m.Return(0)
-	m.ClosePrologue(pick(r, []int32{16, 3 * abi.MaxUnprobedFrame}))
+	m.ClosePrologue(masmtest.Pick(r, []int32{16, 3 * abi.MaxUnprobedFrame}))
 	m.Finish(0, codegen.OptimizedFunc)
 	return loops
 }

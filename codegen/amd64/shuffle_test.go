@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/internal/masmtest"
 )
 
 // shuffleClasses gives lanes of some width, and the first instruction that they deserve.
@@ -41,20 +42,11 @@ var shuffleClasses = []struct {
 	{"vpshufb", []byte{0, 2, 4, 6, 8, 10, 12, 14}},
 }
 
-// widen turns lanes of any width into bytes.
-func widen(lanes []byte) (bytes [16]byte) {
-	size := 16 / len(lanes)
-	for i := range bytes {
-		bytes[i] = lanes[i/size]*byte(size) + byte(i%size)
-	}
-	return bytes
-}
-
 func TestShuffleClasses(t *testing.T) {
 	var m Masm
 	for _, class := range shuffleClasses {
 		m.Begin()
-		m.Shuffle(XMM0, XMM1, XMM2, widen(class.lanes))
+		m.Shuffle(XMM0, XMM1, XMM2, masmtest.Widen(class.lanes))
 		m.Finish(0, codegen.OtherStub)
 		for i := range m.Bytes()[m.PC()-uint32(m.Size()-m.CodeSize()):] { // or objdump would lose its way in the constants
 			m.Bytes()[int(m.PC())-1-i] = padding

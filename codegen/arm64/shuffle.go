@@ -14,7 +14,9 @@ func (m *Masm) Shuffle(dst, a, b Reg, lanes [16]byte) {
 		m.permute(dst, b, s.OfOneInput())
 	case !usesB || a == b:
 		m.permute(dst, a, s.OfOneInput())
-	case !m.shuffleInOne(dst, a, b, s, 2) && !m.shuffleInOne(dst, b, a, s.Swapped(), 2):
+	case m.shuffleInOne(dst, a, b, s, 2), m.shuffleInOne(dst, b, a, s.Swapped(), 2):
+	case m.shuffleOneLane(dst, a, b, s), m.shuffleOneLane(dst, b, a, s.Swapped()):
+	default:
 		m.shuffleBytes(dst, a, b, s)
 	}
 }
@@ -34,7 +36,8 @@ func (m *Masm) permute(dst, a Reg, bytes codegen.Shuffle) {
 		m.inst2(VDUP|laneField(shiftOf(size), s.Lanes[0]), dst, a)
 	case reverses && reversals[group*size] != 0:
 		m.inst2(reversals[group*size]|Enc(shiftOf(size))<<22, dst, a)
-	case !m.shuffleInOne(dst, a, a, bytes, 1):
+	case m.shuffleInOne(dst, a, a, bytes, 1), m.shuffleOneLane(dst, a, a, bytes):
+	default:
 		m.loadVector(vtemp, bytes.Lanes)
 		m.inst3(VTBL, dst, a, vtemp)
 	}
@@ -63,19 +66,26 @@ func permutationFor(s codegen.Shuffle, inputs byte) Enc {
 
 // shuffleInOne emits a shuffle if one instruction makes it from the inputs in this order.
 func (m *Masm) shuffleInOne(dst, a, b Reg, bytes codegen.Shuffle, inputs byte) bool {
-	s := bytes.Widest(2)
-	fromB, moved := s.Sources()
-	switch e, changed := permutationFor(s, inputs), fromB|moved; {
+	switch e := permutationFor(bytes.Widest(2), inputs); {
 	case e != 0:
 		m.inst3(e, dst, a, b)
 	case bytes.Lanes[0] < 16 && bytes.IsWindow(inputs):
 		m.inst3(VEXT|fromByte(bytes.Lanes[0]), dst, a, b)
-	case bits.OnesCount16(changed) == 1:
-		to, shift := uint8(bits.TrailingZeros16(changed)), shiftOf(16/s.Count)
-		m.insertLane(VINS|laneField(shift, to)|fromByte(bytes.Lanes[to<<shift]%16), dst, a, b)
 	default:
 		return false
 	}
+	return true
+}
+
+// shuffleOneLane emits a shuffle if it is a, but for one lane that b has.
+func (m *Masm) shuffleOneLane(dst, a, b Reg, bytes codegen.Shuffle) bool {
+	s := bytes.Widest(2)
+	fromB, moved := s.Sources()
+	if bits.OnesCount16(fromB|moved) != 1 {
+		return false
+	}
+	to, shift := uint8(bits.TrailingZeros16(fromB|moved)), shiftOf(16/s.Count)
+	m.insertLane(VINS|laneField(shift, to)|fromByte(bytes.Lanes[to<<shift]%16), dst, a, b)
 	return true
 }
 

@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,11 +11,10 @@ import (
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler/opt/mach"
 	"github.com/wasmjit/wasmjit/compiler/opt/regalloc"
+	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/wasm"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 func load(t *testing.T, path string) *Compiler {
 	t.Helper()
@@ -50,14 +48,7 @@ func TestGolden(t *testing.T) {
 			got.WriteString("func " + c.module.FuncName(i) + "\n" + c.mach.String() + "\n")
 		}
 		golden := strings.TrimSuffix(path, "wat") + "golden"
-		if *update {
-			if err := os.WriteFile(golden, []byte(got.String()), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, _ := os.ReadFile(golden); got.String() != string(want) {
-			t.Errorf("%s differs; run with -update and review. Got:\n%s", golden, got.String())
-		}
+		testenv.Golden(t, golden, got.String())
 	}
 	if len(paths) == 0 {
 		t.Error("no test files")
