@@ -14,7 +14,8 @@ import (
 func describeTree(t *testing.T, top string) string {
 	var b strings.Builder
 	check(t, filepath.Walk(top, func(path string, info fs.FileInfo, err error) error {
-		stat, _ := describe(info, err)
+		stat := describe(info)
+		stat.addHostFields(info, nil)
 		content, _ := os.ReadFile(path)
 		fmt.Fprintln(&b, path, stat.inode, stat.links, content)
 		return err
@@ -82,6 +83,16 @@ func TestGuestsCannotForgeEntriesOfOtherCaches(t *testing.T) {
 	}
 	g.expect(errAccess, "path_open", firstMount, 1, "link", openCreate, rightWrite, 0, 0, result)
 	same(t, describeTree(t, home), before)
+}
+
+func TestGuestsCannotReadEntries(t *testing.T) {
+	_, home := guestIn(t, "cache/", "cache/a.wasmjit-cache", "link -> cache/a.wasmjit-cache", "far -> link")
+	for _, mount := range []Mount{{Host: home, Guest: "/"}, {FS: os.DirFS(home), Guest: "/"}} {
+		g := newGuest(t, Config{Mounts: []Mount{mount}})
+		for _, path := range []string{"cache/a.wasmjit-cache", "link", "far", "cache/../far"} {
+			g.expect(errAccess, "path_open", firstMount, 1, path, 0, rightRead, 0, 0, result)
+		}
+	}
 }
 
 func TestWritingThroughLinks(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"os"
 )
 
 const (
@@ -103,7 +104,7 @@ func (c *call) path() string {
 		c.fail(errNoEntry)
 	case len(path) > maxPath:
 		c.fail(errNameTooLong)
-	case bytes.IndexByte(path, 0) >= 0:
+	case bytes.IndexByte(path, 0) >= 0, os.PathSeparator != '/' && bytes.IndexByte(path, os.PathSeparator) >= 0:
 		c.fail(errInvalid)
 	case path[0] == '/':
 		c.fail(errNotCapable)

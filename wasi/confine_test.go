@@ -43,7 +43,8 @@ func (c *cell) outside() string {
 		if path == filepath.Join(c.home, "rw") {
 			return fs.SkipDir
 		}
-		stat, _ := describe(info, err)
+		stat := describe(info)
+		stat.addHostFields(info, nil)
 		content, _ := os.ReadFile(path)
 		stat.accessed = 0
 		fmt.Fprintf(&b, "%s %v %q\n", strings.TrimPrefix(path, c.home), stat, content)

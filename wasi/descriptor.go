@@ -14,13 +14,13 @@ const (
 	allFDFlags = syncFlags | flagAppend | flagNonblock
 )
 
-// A descriptor is a directory, a file or a standard stream. Its rights never
+// A descriptor is a directory, a file, a socket or a standard stream. Its rights never
 // exceed those of its kind, so holding a right implies that the field which the
 // operation needs is set.
 type descriptor struct {
 	dir    *directory // of a directory
-	file   *hostFile  // of a file
-	stream stream     // of a file or a standard stream
+	file   file       // of a file
+	stream stream     // of all but a directory
 
 	filetype   filetype
 	flags      fdFlags
@@ -30,7 +30,12 @@ type descriptor struct {
 	mountPoint string // the guest's name for a mount
 }
 
-func (d *descriptor) standard() bool { return d.dir == nil && d.file == nil }
+func (d *descriptor) onlyStreams() bool { return d.dir == nil && d.file == nil }
+func (d *descriptor) mayBlock() bool    { return d.flags&flagNonblock == 0 }
+
+// changeable returns the file of a descriptor that has permitted a change. Every
+// other kind of file is read-only.
+func (d *descriptor) changeable() *hostFile { return d.file.(*hostFile) }
 
 // close releases what the guest opened. The standard streams stay the host's.
 func (d *descriptor) close() error {
@@ -39,6 +44,9 @@ func (d *descriptor) close() error {
 		return d.dir.close()
 	case d.file != nil:
 		return d.file.Close()
+	}
+	if socket, ok := d.stream.(interface{ release() error }); ok {
+		return socket.release()
 	}
 	return nil
 }

@@ -5,98 +5,65 @@ import (
 	"os"
 )
 
-// A directory is an open folder and the boundary of every path resolved through
-// it. os.Root does all resolution; the system is only ever handed a folder that
-// root has opened and one plain name within it.
+// A tree is an open folder and the boundary of every path resolved through it.
+type tree interface {
+	stat(path string, follow bool) (filestat, errno)
+	readlink(path string) (string, error)
+	// openFile returns a descriptor with all the rights of its kind. Only if the
+	// host's flags allow no change may it be that of a directory.
+	openFile(path string, flags int) (*descriptor, errno)
+	openDirectory(path string) (*descriptor, errno)
+	scan() (scanner, error)
+	sync() error
+	close() error
+}
+
+// maxLinks bounds the symbolic links in one path, as os.Root does.
+const maxLinks = 8
+
 type directory struct {
-	root    *os.Root
+	tree
 	listing listing
 }
 
-// onlyFolder ends a path given to OpenRoot, which would otherwise open a named
-// pipe and block on it.
-const onlyFolder = "/."
-
-func directoryDescriptor(root *os.Root) *descriptor {
+func directoryDescriptor(t tree) *descriptor {
 	return &descriptor{
-		dir: &directory{root: root}, filetype: typeDirectory,
+		dir: &directory{tree: t}, filetype: typeDirectory,
 		rights: directoryRights, inheriting: directoryRights | fileRights,
 	}
 }
 
-func (d *directory) close() error {
-	return errors.Join(d.listing.close(), d.root.Close())
+func fileDescriptor(f file, kind filetype) *descriptor {
+	return &descriptor{file: f, stream: f, filetype: kind, rights: fileRights}
 }
 
-func (d *directory) stat(path string, follow bool) (filestat, errno) {
-	if follow {
-		return describe(d.root.Stat(path))
-	}
-	return describe(d.root.Lstat(path))
-}
+func (d *directory) close() error { return errors.Join(d.listing.close(), d.tree.close()) }
 
-func (d *directory) sync() errno {
-	f, err := d.root.Open(".")
-	if err != nil {
-		return errnoOf(err)
-	}
-	defer f.Close()
-	return errnoOf(f.Sync())
-}
+// changeable returns the tree of a descriptor that has permitted a change. Every
+// other kind of tree is read-only.
+func (d *directory) changeable() *hostFolder { return d.tree.(*hostFolder) }
 
-func (d *directory) setTimes(path string, follow bool, times timeChanges) errno {
-	stat, e := d.stat(path, follow)
-	if e != success {
-		return e
-	}
-	accessed, modified := times.apply(stat)
-	if stat.filetype == typeSymlink {
-		return errnoOf(d.setLinkTimes(path, accessed, modified))
-	}
-	return errnoOf(d.root.Chtimes(path, accessed, modified))
-}
-
-// open returns a descriptor with all the rights of its kind.
 func (d *directory) open(path string, follow bool, how openFlags, access rights, flags fdFlags) (*descriptor, errno) {
 	const createNew = openCreate | openExclusive
 	if !follow && how&createNew != createNew {
-		// A link that appears after this look is followed, but only within the root.
+		// A link that appears after this look is followed, but only within the tree.
 		if stat, _ := d.stat(path, false); stat.filetype == typeSymlink {
 			return nil, errLoop
 		}
 	}
-	if how&openDirectory != 0 {
-		switch {
-		case how&openCreate != 0:
-			return nil, errInvalid
-		case how&openTruncate != 0 || access&rightWrite != 0:
-			return nil, errIsDir
-		}
-		return d.openDirectory(path)
-	}
-	f, err := d.openFile(path, hostOpenFlags(how, access, flags))
-	if err != nil {
-		return nil, errnoOf(err)
-	}
-	stat, e := describe(f.Stat())
-	if e == success && stat.filetype != typeDirectory {
-		file := newHostFile(f, stat.filetype)
-		return &descriptor{file: file, stream: file, filetype: stat.filetype, rights: fileRights}, success
-	}
-	f.Close()
-	if e != success {
-		return nil, e
+	switch {
+	case how&openDirectory == 0:
+		return d.openFile(path, hostOpenFlags(how, access, flags))
+	case how&openCreate != 0:
+		return nil, errInvalid
+	case how&openTruncate != 0 || access&rightWrite != 0:
+		return nil, errIsDir
 	}
 	return d.openDirectory(path)
 }
 
-func (d *directory) openDirectory(path string) (*descriptor, errno) {
-	root, err := d.root.OpenRoot(path + onlyFolder)
-	if err != nil {
-		return nil, errnoOf(err)
-	}
-	return directoryDescriptor(root), success
-}
+// changingFlags are the host's flags with which opening a file can change it.
+const changingFlags = os.O_WRONLY | os.O_RDWR | os.O_CREATE | os.O_TRUNC
 
 func hostOpenFlags(how openFlags, access rights, flags fdFlags) int {
 	host := alwaysOpenWith
@@ -107,7 +74,7 @@ func hostOpenFlags(how openFlags, access rights, flags fdFlags) int {
 		{access&(rightRead|rightWrite) == rightWrite, os.O_WRONLY},
 		{access&(rightRead|rightWrite) == rightRead|rightWrite, os.O_RDWR},
 		{how&openCreate != 0, os.O_CREATE},
-		{how&openExclusive != 0, os.O_EXCL},
+		{how&(openCreate|openExclusive) == openCreate|openExclusive, os.O_EXCL},
 		{how&openTruncate != 0, os.O_TRUNC},
 		{flags&flagAppend != 0, os.O_APPEND},
 		{flags&syncFlags != 0, os.O_SYNC},

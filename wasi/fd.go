@@ -11,13 +11,16 @@ func fdPread(c *call) errno  { return c.transferAt(reading) }
 func fdPwrite(c *call) errno { return c.transferAt(writing) }
 
 func (c *call) transfer(dir direction) errno {
-	d, buffers, out := c.descriptor(dir.right()), c.vectors(), c.pointer(4)
+	return c.transferThrough(c.descriptor(dir.right()), dir, c.vectors(), c.pointer(4))
+}
+
+func (c *call) transferThrough(d *descriptor, dir direction, buffers [][]byte, out []byte) errno {
 	if c.err != success {
 		return c.err
 	}
 	n, e := 0, success
 	if len(buffers) > 0 {
-		n, e = d.stream.transfer(c.ctx, dir, buffers, d.flags&flagNonblock == 0)
+		n, e = d.stream.transfer(c.ctx, dir, buffers, d.mayBlock())
 	}
 	le.PutUint32(out, uint32(n))
 	return e
@@ -79,7 +82,7 @@ func fdAllocate(c *call) errno {
 	if e != success || stat.size >= uint64(offset+length) {
 		return e
 	}
-	return errnoOf(d.file.Truncate(offset + length))
+	return errnoOf(d.changeable().Truncate(offset + length))
 }
 
 func fdClose(c *call) errno {
@@ -108,7 +111,7 @@ func (c *call) sync(needed rights) errno {
 	case c.err != success:
 		return c.err
 	case d.dir != nil:
-		return d.dir.sync()
+		return errnoOf(d.dir.sync())
 	}
 	return errnoOf(d.file.Sync())
 }
@@ -132,7 +135,9 @@ func fdFdstatSetFlags(c *call) errno {
 	}
 	changed := (d.flags ^ flags) &^ flagNonblock
 	if changed == flagAppend && d.file != nil {
-		c.fail(errnoOf(d.file.setAppend(flags&flagAppend != 0)))
+		if d.rights&rightWrite != 0 { // otherwise it makes no difference
+			c.fail(errnoOf(d.changeable().setAppend(flags&flagAppend != 0)))
+		}
 	} else if changed != 0 {
 		c.fail(errUnsupported)
 	}
@@ -169,7 +174,7 @@ func fdFilestatSetSize(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.file.Truncate(size))
+	return errnoOf(d.changeable().Truncate(size))
 }
 
 func fdFilestatSetTimes(c *call) errno {
@@ -178,13 +183,13 @@ func fdFilestatSetTimes(c *call) errno {
 		return c.err
 	}
 	if d.dir != nil {
-		return d.dir.setTimes(".", true, times)
+		return d.dir.changeable().setTimes(".", true, times)
 	}
 	stat, e := d.stat()
 	if e != success {
 		return e
 	}
-	return errnoOf(d.file.setTimes(times.apply(stat)))
+	return errnoOf(d.changeable().setTimes(times.apply(stat)))
 }
 
 // mountPoint decodes the number of a mount and returns its name.

@@ -1,4 +1,4 @@
-//go:build linux || darwin
+//go:build (linux || darwin || freebsd || netbsd || openbsd || dragonfly) && !wasi_portable
 
 package wasi
 
@@ -18,9 +18,6 @@ const (
 
 	// pollSlice bounds a wait in the kernel, which a context cannot interrupt.
 	pollSlice = 10 * time.Millisecond
-
-	// atCursor, as an offset, is the file's own position.
-	atCursor = -1
 )
 
 // A hostFile moves bytes with one vectored system call. It reaches the file's
@@ -28,10 +25,12 @@ const (
 // not keep the host from closing it.
 type hostFile struct {
 	*os.File
-	raw      syscall.RawConn
-	waits    bool // a pipe, socket or device
-	fillsUp  bool // a pipe, socket or terminal
-	terminal bool
+	raw   syscall.RawConn
+	waits bool // a pipe, socket or device
+	// blocks says, by direction, that a transfer may wait in the kernel. The host's
+	// own files may lack O_NONBLOCK.
+	blocks    [2]bool
+	asksFirst bool // the file has refused noWait
 
 	// number is only ever polled, which is harmless if the file has been closed.
 	number int32
@@ -41,6 +40,7 @@ type hostFile struct {
 	dir     direction
 	buffers [][]byte
 	offset  int64
+	flags   int
 	moved   int
 	err     error
 
@@ -50,27 +50,30 @@ type hostFile struct {
 
 func newHostFile(file *os.File, kind filetype) *hostFile {
 	raw, _ := file.SyscallConn() // fails only for a nil file
-	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular}
+	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular, asksFirst: noWait == 0}
 	f.bound = f.moveNow
-	_ = f.control(func(fd int) error {
-		if kind == typeCharacterDevice {
-			_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
-			f.terminal = err == nil
-		}
-		f.number = int32(fd)
-		return nil
-	})
-	f.fillsUp = f.terminal || f.waits && kind != typeCharacterDevice
+	_ = raw.Control(func(fd uintptr) { f.number = int32(fd) })
 	return f
 }
 
+func (*hostFolder) adopt(file *os.File, kind filetype, _ string, _ int) *hostFile {
+	return newHostFile(file, kind)
+}
+
 // borrowFile adapts one of the host's own files, or returns nil if it cannot.
-func borrowFile(file *os.File) *hostFile {
-	stat, e := describe(file.Stat())
-	if e != success {
-		return nil
+func borrowFile(file *os.File, _ direction, _ signal) (s stream, terminal bool) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, false
 	}
-	return newHostFile(file, stat.filetype)
+	kind := filetypeOf(info.Mode())
+	f := newHostFile(file, kind)
+	terminal = kind == typeCharacterDevice && f.control(func(fd int) error {
+		_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
+		return err
+	}) == nil
+	f.blocks = [...]bool{reading: f.waits, writing: terminal || f.waits && kind != typeCharacterDevice}
+	return f, terminal
 }
 
 // control calls op with the file's number, until no signal interrupts it.
@@ -85,8 +88,6 @@ func (f *hostFile) control(op func(fd int) error) (err error) {
 	}
 	return err
 }
-
-func (f *hostFile) isTerminal() bool { return f.terminal }
 
 func (f *hostFile) setAppend(on bool) error {
 	return f.control(func(fd int) error {
@@ -110,33 +111,42 @@ func (f *hostFile) move(dir direction, buffers [][]byte, offset int64) (int, err
 
 func (f *hostFile) moveNow(fd uintptr) {
 	for f.err = unix.EINTR; f.err == unix.EINTR; {
-		switch {
-		case len(f.buffers) != 1 || f.offset != atCursor:
-			f.moved, f.err = f.vectors.move(fd, f.dir, f.buffers, f.offset)
-		case f.dir == reading:
-			f.moved, f.err = unix.Read(int(fd), f.buffers[0])
-		default:
-			f.moved, f.err = unix.Write(int(fd), f.buffers[0])
+		if len(f.buffers) == 1 && f.flags == 0 {
+			f.moved, f.err = f.moveBuffer(int(fd), f.buffers[0], 0)
+		} else {
+			f.moved, f.err = f.moveVectors(int(fd))
 		}
 	}
 }
 
-// transfer cannot rely on O_NONBLOCK, which a borrowed file may lack. Where
-// blocking is not wanted it asks first whether the file is ready, and then writes
-// no more than a ready pipe is sure to take.
+// moveBuffer transfers a buffer that has done bytes before it.
+func (f *hostFile) moveBuffer(fd int, buffer []byte, done int64) (int, error) {
+	switch {
+	case f.dir == reading && f.offset == atCursor:
+		return unix.Read(fd, buffer)
+	case f.dir == reading:
+		return unix.Pread(fd, buffer, f.offset+done)
+	case f.offset == atCursor:
+		return unix.Write(fd, buffer)
+	}
+	return unix.Pwrite(fd, buffer, f.offset+done)
+}
+
 func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte, mayBlock bool) (int, errno) {
 	if !f.waits {
 		return f.move(dir, buffers, atCursor)
 	}
-	// A named pipe reads as ended until its writer arrives, so reads always ask.
-	careful := dir == reading || f.fillsUp && (!mayBlock || ctx.Done() != nil)
+	careful := f.blocks[dir] && (!mayBlock || ctx.Done() != nil)
 	for total := 0; ; {
-		n, e := 0, errAgain
-		if !careful {
+		var n int
+		var e errno
+		if careful {
+			n, e = f.moveWithoutWaiting(dir, buffers)
+		} else {
 			n, e = f.move(dir, buffers, atCursor)
-		} else if f.poll(dir) != notReady {
-			n, e = f.move(dir, f.safePart(dir, buffers), atCursor)
-			f.piece[0] = nil
+		}
+		if dir == reading && n == 0 && e == success && f.poll(dir) == notReady {
+			e = errAgain // a named pipe reads as ended until its writer arrives
 		}
 		total += n
 		buffers = advance(buffers, n)
@@ -153,6 +163,25 @@ func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte
 	}
 }
 
+// moveWithoutWaiting leaves the file's flags alone. Where the kernel cannot be told not
+// to wait, it asks whether the file is ready and writes what a ready pipe is sure to take.
+func (f *hostFile) moveWithoutWaiting(dir direction, buffers [][]byte) (n int, e errno) {
+	if !f.asksFirst {
+		f.flags = noWait
+		n, e = f.move(dir, buffers, atCursor)
+		f.flags = 0
+		if f.asksFirst = e == errUnsupported; !f.asksFirst {
+			return n, e
+		}
+	}
+	if f.poll(dir) == notReady {
+		return 0, errAgain
+	}
+	n, e = f.move(dir, f.safePart(dir, buffers), atCursor)
+	f.piece[0] = nil
+	return n, e
+}
+
 // safePart is the start of buffers that can be moved without blocking.
 func (f *hostFile) safePart(dir direction, buffers [][]byte) [][]byte {
 	if dir == reading {
@@ -167,18 +196,6 @@ func (f *hostFile) safePart(dir direction, buffers [][]byte) [][]byte {
 		if room -= len(buffer); room < 0 {
 			return buffers[:i]
 		}
-	}
-	return buffers
-}
-
-// advance drops the first n bytes of buffers.
-func advance(buffers [][]byte, n int) [][]byte {
-	for ; len(buffers) > 0; buffers = buffers[1:] {
-		if n < len(buffers[0]) {
-			buffers[0] = buffers[0][n:]
-			break
-		}
-		n -= len(buffers[0])
 	}
 	return buffers
 }

@@ -137,3 +137,55 @@ func TestReaddirWithEveryBuffer(t *testing.T) {
 	names, _ := g.list(firstMount, 20000, 0)
 	same(t, len(names), len(want)-1)
 }
+
+func TestAppendAndTimesOfOpenFiles(t *testing.T) {
+	g, folder := guestIn(t, "file")
+	fd := g.count("path_open", firstMount, 1, "file", 0, rightRead|rightWrite, 0, flagAppend)
+	g.count("fd_write", fd, vector{"1"})
+	g.count("fd_seek", fd, 1, 0)
+	g.expect(success, "fd_fdstat_set_flags", fd, 0)
+	g.count("fd_write", fd, vector{"2"})
+	g.expect(success, "fd_fdstat_set_flags", fd, flagAppend)
+	g.count("fd_write", fd, vector{"34"})
+	g.expect(success, "fd_filestat_set_size", fd, 6)
+	content, _ := os.ReadFile(filepath.Join(folder, "file"))
+	same(t, string(content), "f2le13")
+
+	g.expect(success, "fd_filestat_set_times", fd, 0, uint64(1e18), timeSet<<2)
+	info, err := os.Stat(filepath.Join(folder, "file"))
+	check(t, err)
+	same(t, info.ModTime().Unix(), 1e9)
+}
+
+// identity returns the device and inode of a path.
+func (g *guest) identity(dir int, path string) string {
+	g.Helper()
+	g.expect(success, "path_filestat_get", dir, 1, path, scratch)
+	return string(g.memory[scratch:][:16])
+}
+
+func TestNamesAcrossDescriptors(t *testing.T) {
+	g, _ := guestIn(t, "a/", "b/", "a/file", "other")
+	a, b := g.open(firstMount, "a", openDirectory, 0), g.open(firstMount, "b", openDirectory, 0)
+	g.expect(success, "fd_close", firstMount)
+	g.expect(success, "path_link", a, 0, "file", b, "second")
+	g.expect(success, "path_rename", a, "file", b, "first")
+	same(t, g.identity(b, "first"), g.identity(b, "second"))
+	same(t, g.identity(b, "first") == g.identity(b, "."), false)
+	g.expect(errNotCapable, "path_rename", a, "../other", b, "third")
+}
+
+func TestFailedRenameKeepsItsTarget(t *testing.T) {
+	g, _ := guestIn(t, "a/b/")
+	same(t, g.call("path_rename", firstMount, "a", firstMount, "a/b") == success, false)
+	g.open(firstMount, "a/b", openDirectory, 0)
+}
+
+func TestChainOfOpensIsBounded(t *testing.T) {
+	g, _ := guestIn(t)
+	fd, here := firstMount, strings.Repeat("./", maxPath/2-1)
+	for range maxDescent / maxPath {
+		fd = g.open(fd, here, openDirectory, 0)
+	}
+	g.expect(errNameTooLong, "path_open", fd, 1, here, openDirectory, 0, 0, 0, result)
+}

@@ -47,18 +47,26 @@ type filestat struct {
 	accessed, modified, changed int64
 }
 
-// describe translates the results of a Stat method.
-func describe(info fs.FileInfo, err error) (filestat, errno) {
-	if err != nil {
-		return filestat{}, errnoOf(err)
+// describe translates what every system knows of a file.
+func describe(info fs.FileInfo) filestat {
+	var modified int64
+	if t := info.ModTime(); !t.IsZero() { // as for embedded files
+		modified = t.UnixNano()
 	}
-	modified := info.ModTime().UnixNano()
-	s := filestat{
+	return filestat{
 		filetype: filetypeOf(info.Mode()), links: 1, size: uint64(info.Size()),
 		accessed: modified, modified: modified, changed: modified,
 	}
-	s.addHostFields(info)
-	return s, success
+}
+
+func (f *hostFile) stat() (filestat, errno) {
+	info, err := f.Stat()
+	if err != nil {
+		return filestat{}, errnoOf(err)
+	}
+	stat := describe(info)
+	stat.addHostFields(info, f.File)
+	return stat, success
 }
 
 func (s filestat) put(out []byte) {
@@ -76,7 +84,7 @@ func (d *descriptor) stat() (filestat, errno) {
 	case d.dir != nil:
 		return d.dir.stat(".", true)
 	case d.file != nil:
-		return describe(d.file.Stat())
+		return d.file.stat()
 	}
 	return filestat{filetype: d.filetype}, success
 }

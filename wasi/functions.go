@@ -51,8 +51,8 @@ var functions = [...]function{
 	{"proc_raise", "i", procRaise},
 	{"random_get", "ii", randomGet},
 	{"sched_yield", "", schedYield},
-	{"sock_accept", "iii", socketCall},
-	{"sock_recv", "iiiiii", socketCall},
-	{"sock_send", "iiiii", socketCall},
-	{"sock_shutdown", "ii", socketCall},
+	{"sock_accept", "iii", sockAccept},
+	{"sock_recv", "iiiiii", sockRecv},
+	{"sock_send", "iiiii", sockSend},
+	{"sock_shutdown", "ii", sockShutdown},
 }

@@ -56,7 +56,7 @@ func pathCreateDirectory(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.dir.makeFolder(path))
+	return errnoOf(d.dir.changeable().makeFolder(path))
 }
 
 func pathFilestatGet(c *call) errno {
@@ -74,7 +74,7 @@ func pathFilestatSetTimes(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return d.dir.setTimes(path, follow, times)
+	return d.dir.changeable().setTimes(path, follow, times)
 }
 
 func pathLink(c *call) errno {
@@ -86,7 +86,7 @@ func pathLink(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(from.dir.link(oldPath, to.dir, newPath))
+	return errnoOf(from.dir.changeable().link(oldPath, to.dir.changeable(), newPath))
 }
 
 func pathRename(c *call) errno {
@@ -94,7 +94,7 @@ func pathRename(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(from.dir.rename(oldPath, to.dir, newPath))
+	return errnoOf(from.dir.changeable().rename(oldPath, to.dir.changeable(), newPath))
 }
 
 func pathReadlink(c *call) errno {
@@ -102,7 +102,7 @@ func pathReadlink(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	target, err := d.dir.root.Readlink(path)
+	target, err := d.dir.readlink(path)
 	le.PutUint32(out, uint32(copy(buffer, target)))
 	return errnoOf(err)
 }
@@ -114,7 +114,7 @@ func pathSymlink(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.dir.symlink(target, path))
+	return errnoOf(d.dir.changeable().symlink(target, path))
 }
 
 func pathRemoveDirectory(c *call) errno { return c.remove(rightRemoveDirectory) }
@@ -125,5 +125,5 @@ func (c *call) remove(kind rights) errno {
 	if c.err != success {
 		return c.err
 	}
-	return errnoOf(d.dir.remove(path, kind == rightRemoveDirectory))
+	return errnoOf(d.dir.changeable().remove(path, kind == rightRemoveDirectory))
 }

@@ -2,6 +2,7 @@ package wasi
 
 import (
 	"io"
+	"slices"
 	"time"
 )
 
@@ -37,7 +38,7 @@ type poller struct {
 	*call
 	started time.Time
 	timeout time.Duration
-	input   <-chan struct{}
+	tasks   bool // a stream is waiting in the background
 	waiters []waiter
 }
 
@@ -60,7 +61,7 @@ func pollOneoff(c *call) errno {
 
 // collect writes an event for each subscription that has fired and counts them.
 func (p *poller) collect(subscriptions, events []byte) (count uint32) {
-	p.timeout, p.input, p.waiters = forever, nil, p.waiters[:0]
+	p.timeout, p.tasks, p.waiters = forever, false, p.waiters[:0]
 	for s := subscriptions; len(s) > 0; s = s[subscriptionSize:] {
 		userdata, kind, body := le.Uint64(s), s[8], s[16:subscriptionSize]
 		var e event
@@ -112,11 +113,10 @@ func (p *poller) checkStream(fd uint32, dir direction) (event, bool) {
 	case hungUp:
 		return event{flags: eventHangup}, true
 	}
-	switch s := d.stream.(type) {
-	case *hostFile:
-		p.waiters = append(p.waiters, waiter{s, dir})
-	case *reader:
-		p.input = s.pending
+	if f, ok := d.stream.(*hostFile); ok {
+		p.waiters = append(p.waiters, waiter{f, dir})
+	} else {
+		p.tasks = true
 	}
 	return event{}, false
 }
@@ -134,8 +134,21 @@ func (d *descriptor) available(dir direction) uint64 {
 
 // wait returns when a subscription may have fired.
 func (p *poller) wait() errno {
-	if len(p.waiters) > 0 {
+	switch {
+	case len(p.waiters) == 0:
+		return sleep(p.ctx, p.timeout, p.wake)
+	case !p.tasks:
 		return awaitFiles(p.ctx, p.waiters, p.timeout)
 	}
-	return sleep(p.ctx, p.timeout, p.input)
+	// No one wait covers both kinds. That on the files is short, and may be left behind.
+	ctx, waiters, timeout := p.ctx, slices.Clone(p.waiters), p.timeout
+	var files task
+	files.start(func() { awaitFiles(ctx, waiters, timeout) })
+	select {
+	case <-ctx.Done():
+		return errCanceled
+	case <-files.done:
+	case <-p.wake:
+	}
+	return success
 }

@@ -109,10 +109,3 @@ func schedYield(*call) errno {
 }
 
 func procRaise(*call) errno { return errNoSys }
-
-// socketCall serves every sock_ function: no descriptor is a socket.
-func socketCall(c *call) errno {
-	c.number()
-	c.fail(errNotSocket)
-	return c.err
-}

@@ -1,9 +1,6 @@
 package wasi
 
-import (
-	"io"
-	"os"
-)
+import "io"
 
 const (
 	direntSize   = 24 // the name follows
@@ -16,53 +13,60 @@ type dirent struct {
 	filetype filetype
 }
 
+// A scanner reads a directory once.
+type scanner interface {
+	// next appends some entries, or fails with io.EOF.
+	next(entries []dirent) ([]dirent, error)
+	io.Closer
+}
+
 // A listing is a window on the entries of a directory. The cookie of an entry
 // is its position, counting "." and ".." first. The window starts at the cookie
 // last asked for, so a guest that moves forward reads the host's directory once
 // and misses nothing when it deletes entries on its way.
 type listing struct {
-	file    *os.File
+	source  scanner
 	first   uint64 // the cookie of entries[0]
 	entries []dirent
 	ended   bool
 }
 
 func (l *listing) close() error {
-	file := l.file
+	source := l.source
 	*l = listing{}
-	if file == nil {
+	if source == nil {
 		return nil
 	}
-	return file.Close()
+	return source.Close()
 }
 
-func (l *listing) rewind(root *os.Root) errno {
+func (l *listing) rewind(t tree) errno {
 	l.close()
-	file, err := root.Open(".")
+	self, e := t.stat(".", true)
+	if e != success {
+		return e
+	}
+	source, err := t.scan()
 	if err != nil {
 		return errnoOf(err)
 	}
-	self, e := describe(file.Stat())
 	// No path leads above a descriptor, so it is its own parent, like "/".
-	l.file, l.entries = file, []dirent{{".", self.inode, typeDirectory}, {"..", self.inode, typeDirectory}}
-	return e
+	l.source, l.entries = source, []dirent{{".", self.inode, typeDirectory}, {"..", self.inode, typeDirectory}}
+	return success
 }
 
 // extend adds the next entries to the window.
 func (l *listing) extend() errno {
-	infos, err := l.file.Readdir(listingBatch)
-	for _, info := range infos {
-		stat, _ := describe(info, nil)
-		l.entries = append(l.entries, dirent{info.Name(), stat.inode, stat.filetype})
-	}
+	var err error
+	l.entries, err = l.source.next(l.entries)
 	l.ended = err == io.EOF
 	return readErrno(err)
 }
 
 // seek starts the window at cookie, or at the end if that comes first.
-func (l *listing) seek(root *os.Root, cookie uint64) (e errno) {
-	if l.file == nil || cookie == 0 || cookie < l.first {
-		e = l.rewind(root)
+func (l *listing) seek(t tree, cookie uint64) (e errno) {
+	if l.source == nil || cookie == 0 || cookie < l.first {
+		e = l.rewind(t)
 	}
 	for e == success {
 		skip := min(cookie-l.first, uint64(len(l.entries)))
@@ -103,7 +107,7 @@ func fdReaddir(c *call) errno {
 	if c.err != success {
 		return c.err
 	}
-	if e := d.dir.listing.seek(d.dir.root, cookie); e != success {
+	if e := d.dir.listing.seek(d.dir.tree, cookie); e != success {
 		return e
 	}
 	used, e := d.dir.listing.fill(buffer)

@@ -32,12 +32,17 @@ const (
 	rightRemoveDirectory
 	rightUnlink
 	rightPoll
+	rightShutdown
+	rightAccept
 )
 
 const (
 	// streamRights and one of read and write are all that a standard stream
 	// has. The host may share the file behind it, so it cannot be rewound.
 	streamRights = rightSetFlags | rightStat | rightPoll
+
+	// socketRights are also those of a listener, which then fails for not being connected.
+	socketRights = rightRead | rightWrite | rightShutdown | rightAccept
 
 	commonRights = rightDataSync | rightSetFlags | rightSync | rightStat | rightSetTimes
 
@@ -73,9 +78,9 @@ func (d *descriptor) permit(needed rights) errno {
 		return errNotDir
 	case missing&(rightRead|rightWrite) != 0:
 		return errBadFD
-	case d.standard() && missing&(rightSeek|rightTell) != 0:
+	case d.onlyStreams() && missing&(rightSeek|rightTell) != 0:
 		return errSeekPipe
-	case d.standard():
+	case d.onlyStreams():
 		return errInvalid
 	}
 	return errNotCapable

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 )
 
 // A direction is that of a transfer, seen from the guest.
@@ -43,40 +42,55 @@ const (
 	hungUp // ready, because the other end is gone
 )
 
-// standardStream describes a stream that the host lends to the guest.
-func standardStream(dir direction, s stream) *descriptor {
+// A file is a stream with a position.
+type file interface {
+	stream
+	io.Closer
+	io.Seeker
+	// move makes one transfer at offset.
+	move(dir direction, buffers [][]byte, offset int64) (int, errno)
+	stat() (filestat, errno)
+	Sync() error
+}
+
+// atCursor, as an offset in a hostFile, is the file's own position.
+const atCursor = -1
+
+// standardStream describes a stream that the host lends to the guest. If the host's
+// end is a file, that serves in place of s.
+func standardStream(dir direction, s stream, hostEnd *os.File, wake signal) *descriptor {
 	d := &descriptor{stream: s, rights: streamRights | dir.right()}
-	// Guests take a character device that cannot seek for a terminal.
-	if f, ok := s.(*hostFile); ok && f.isTerminal() {
+	if hostEnd == nil {
+		return d
+	}
+	borrowed, terminal := borrowFile(hostEnd, dir, wake)
+	if borrowed != nil {
+		d.stream = borrowed
+	}
+	if terminal { // guests take a character device that cannot seek for one
 		d.filetype = typeCharacterDevice
 	}
 	return d
 }
 
-func inputStream(r io.Reader) stream {
-	switch r := r.(type) {
+func standardInput(source io.Reader, wake signal) *descriptor {
+	r := &reader{source: source, task: task{wake: wake}}
+	switch source.(type) {
 	case nil:
-		return &reader{source: strings.NewReader(""), prompt: true}
+		r.source, r.prompt = strings.NewReader(""), true
 	case *bytes.Buffer, *bytes.Reader, *strings.Reader:
-		return &reader{source: r, prompt: true}
-	case *os.File:
-		if f := borrowFile(r); f != nil {
-			return f
-		}
+		r.prompt = true
 	}
-	return &reader{source: r}
+	f, _ := source.(*os.File)
+	return standardStream(reading, r, f, wake)
 }
 
-func outputStream(w io.Writer) stream {
-	switch w := w.(type) {
-	case nil:
-		return writer{io.Discard}
-	case *os.File:
-		if f := borrowFile(w); f != nil {
-			return f
-		}
+func standardOutput(sink io.Writer) *descriptor {
+	if sink == nil {
+		sink = io.Discard
 	}
-	return writer{w}
+	f, _ := sink.(*os.File)
+	return standardStream(writing, writer{sink}, f, nil)
 }
 
 // partial is the outcome of a transfer that met e after n bytes. As in POSIX,
@@ -93,97 +107,35 @@ type writer struct{ io.Writer }
 func (writer) poll(direction) readiness { return ready }
 
 func (w writer) transfer(_ context.Context, _ direction, buffers [][]byte, _ bool) (int, errno) {
-	total := 0
+	n, err := moveEach(buffers, func(buffer []byte, _ int64) (int, error) { return w.Write(buffer) })
+	return n, errnoOf(err)
+}
+
+// moveEach transfers buffers in turn until one is cut short. move is told the
+// bytes done so far. An error counts only if nothing was moved.
+func moveEach(buffers [][]byte, move func(buffer []byte, done int64) (int, error)) (total int, err error) {
 	for _, buffer := range buffers {
-		n, err := w.Write(buffer)
-		total += n
-		if err != nil {
-			return partial(total, errnoOf(err))
+		n, err := move(buffer, int64(total))
+		if total += n; total == 0 {
+			return 0, err
+		}
+		if n < len(buffer) || err != nil {
+			break
 		}
 	}
-	return total, success
+	return total, nil
 }
 
-// A reader adapts an io.Reader. Its Read cannot be interrupted, and may return
-// when the guest's memory is gone. So a read that might have to be abandoned
-// runs on another goroutine, into a buffer of the reader's own.
-type reader struct {
-	source  io.Reader
-	prompt  bool          // source never blocks
-	pending chan struct{} // closed when the read in flight has set data and err
-	storage []byte
-	data    []byte // read from source, not yet by the guest
-	err     error  // follows data
-}
-
-func (r *reader) poll(direction) readiness {
-	if r.pending != nil {
-		select {
-		case <-r.pending:
-			r.pending = nil
-		default:
-			return notReady
+// advance drops the first n bytes of buffers.
+func advance(buffers [][]byte, n int) [][]byte {
+	for ; len(buffers) > 0; buffers = buffers[1:] {
+		if n < len(buffers[0]) {
+			buffers[0] = buffers[0][n:]
+			break
 		}
+		n -= len(buffers[0])
 	}
-	switch {
-	case r.prompt || len(r.data) > 0:
-		return ready
-	case r.err != nil:
-		return hungUp
-	}
-	r.readAhead()
-	return notReady
-}
-
-func (r *reader) readAhead() {
-	if r.storage == nil {
-		r.storage = make([]byte, 64<<10)
-	}
-	done := make(chan struct{})
-	r.pending = done
-	go func() {
-		defer close(done)
-		n, err := io.ReadAtLeast(r.source, r.storage, 1)
-		r.data, r.err = r.storage[:n], err
-	}()
-}
-
-func (r *reader) transfer(ctx context.Context, dir direction, buffers [][]byte, mayBlock bool) (int, errno) {
-	idle := r.pending == nil && len(r.data) == 0 && r.err == nil
-	if r.prompt || idle && mayBlock && ctx.Done() == nil {
-		return r.readDirectly(buffers)
-	}
-	for r.poll(dir) == notReady {
-		if !mayBlock {
-			return 0, errAgain
-		}
-		if e := sleep(ctx, forever, r.pending); e != success {
-			return 0, e
-		}
-	}
-	if len(r.data) == 0 {
-		err := r.err
-		r.err = nil
-		return 0, readErrno(err)
-	}
-	total := 0
-	for _, buffer := range buffers {
-		total += copy(buffer, r.data[total:])
-	}
-	r.data = r.data[total:]
-	return total, success
-}
-
-func (r *reader) readDirectly(buffers [][]byte) (int, errno) {
-	total := 0
-	for _, buffer := range buffers {
-		n, err := io.ReadAtLeast(r.source, buffer, 1)
-		total += n
-		if n < len(buffer) || !r.prompt {
-			return partial(total, readErrno(err))
-		}
-	}
-	return total, success
+	return buffers
 }
 
 func readErrno(err error) errno {
@@ -191,19 +143,4 @@ func readErrno(err error) errno {
 		return success
 	}
 	return errnoOf(err)
-}
-
-const forever time.Duration = 1<<63 - 1
-
-// sleep waits until d has passed or wake, which may be nil, is closed.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) errno {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return errCanceled
-	case <-timer.C:
-	case <-wake:
-	}
-	return success
 }

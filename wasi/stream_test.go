@@ -1,18 +1,14 @@
-//go:build linux || darwin
+//go:build unix
 
 package wasi
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -26,6 +22,12 @@ func blockingPipe(t testing.TB) (r, w *os.File) {
 	r, w = os.NewFile(uintptr(ends[0]), "read end"), os.NewFile(uintptr(ends[1]), "write end")
 	t.Cleanup(func() { r.Close(); w.Close() })
 	return r, w
+}
+
+func needSystemCalls(t *testing.T) {
+	if alwaysOpenWith == 0 {
+		t.Skip("package os alone cannot do this")
+	}
 }
 
 func eachPipe(t *testing.T, test func(t *testing.T, r io.ReadCloser, w io.WriteCloser)) {
@@ -45,73 +47,6 @@ func eachPipe(t *testing.T, test func(t *testing.T, r io.ReadCloser, w io.WriteC
 		defer w.Close()
 		test(t, r, w)
 	})
-}
-
-func (g *guest) expectCancel(name string, args ...any) {
-	g.Helper()
-	ctx, cancel := context.WithTimeout(g.Context(), 20*time.Millisecond)
-	defer cancel()
-	g.ctx = ctx
-	e, err := g.try(name, args...)
-	g.ctx = g.Context()
-	if !errors.Is(err, context.DeadlineExceeded) {
-		g.Fatalf("%s gives errno %d and error %v", name, e, err)
-	}
-}
-
-type subscription struct {
-	kind    byte
-	subject uint32 // a clock or a descriptor
-	timeout uint64
-	flags   uint16
-}
-
-// subscribe returns the arguments of poll_oneoff. A subscription's userdata is its index.
-func (g *guest) subscribe(list ...subscription) []any {
-	const address = 16 << 10
-	for i, s := range list {
-		record := g.memory[address+i*subscriptionSize:]
-		le.PutUint64(record, uint64(i))
-		record[8] = s.kind
-		le.PutUint32(record[16:], s.subject)
-		le.PutUint64(record[24:], s.timeout)
-		le.PutUint16(record[40:], s.flags)
-	}
-	return []any{address, scratch, len(list), result}
-}
-
-func (g *guest) poll(list ...subscription) string {
-	g.Helper()
-	g.expect(success, "poll_oneoff", g.subscribe(list...)...)
-	var events []string
-	for i := range le.Uint32(g.memory[result:]) {
-		e := g.memory[scratch+i*eventSize:]
-		index := le.Uint64(e)
-		same(g, e[10], list[index].kind)
-		events = append(events, fmt.Sprintf("%d: errno %d, %d bytes, flags %d", index, le.Uint16(e[8:]), le.Uint64(e[16:]), e[24]))
-	}
-	return strings.Join(events, "; ")
-}
-
-var (
-	never = subscription{eventClock, uint32(clockMonotonic), math.MaxUint64, 0}
-	soon  = subscription{eventClock, uint32(clockMonotonic), 2e6, 0}
-	input = subscription{kind: eventRead}
-)
-
-func TestPoll(t *testing.T) {
-	g, _ := guestIn(t, "file")
-	start := time.Now()
-	same(t, g.poll(never, soon), "1: errno 0, 0 bytes, flags 0")
-	same(t, time.Since(start) >= time.Duration(soon.timeout), true)
-	past := subscription{eventClock, uint32(clockRealtime), uint64(start.UnixNano()), clockAbsolute}
-	same(t, g.poll(past, never), "0: errno 0, 0 bytes, flags 0")
-	file := subscription{kind: eventRead, subject: uint32(g.open(firstMount, "file", 0, rightRead))}
-	same(t, g.poll(never, file, subscription{kind: eventWrite, subject: 99}, subscription{subject: 99}),
-		"1: errno 0, 4 bytes, flags 0; 2: errno 8, 0 bytes, flags 0; 3: errno 28, 0 bytes, flags 0")
-	g.expect(errInvalid, "poll_oneoff", g.subscribe()...)
-	g.expect(errInvalid, "poll_oneoff", g.subscribe(never, subscription{kind: 3})...)
-	g.expectCancel("poll_oneoff", g.subscribe(never)...)
 }
 
 func TestWaitingForInput(t *testing.T) {
@@ -135,7 +70,7 @@ func TestWaitingForInput(t *testing.T) {
 }
 
 func TestLongWritesArriveWhole(t *testing.T) {
-	long := vector{"a", strings.Repeat("b", 300_001), "c", strings.Repeat("d", pipeAtomic)}
+	long := vector{"a", strings.Repeat("b", 300_001), "c", strings.Repeat("d", 4096)}
 	want := strings.Join(long, "")
 	for _, ctx := range []context.Context{context.Background(), t.Context()} {
 		eachPipe(t, func(t *testing.T, r io.ReadCloser, w io.WriteCloser) {
@@ -162,6 +97,7 @@ func TestFullAndBrokenPipes(t *testing.T) {
 }
 
 func TestNamedPipeBlocksOnlyReads(t *testing.T) {
+	needSystemCalls(t)
 	g, folder := guestIn(t)
 	path := filepath.Join(folder, "pipe")
 	check(t, unix.Mkfifo(path, 0o666))
@@ -234,6 +170,7 @@ func (g *guest) transferOf(name string, fd, count int, size uint64) func() {
 }
 
 func TestTransfersDoNotAllocate(t *testing.T) {
+	needSystemCalls(t)
 	r, w := blockingPipe(t)
 	g := newGuest(t, Config{Stdin: r, Stdout: w, Mounts: []Mount{{Host: t.TempDir(), Guest: "/"}}})
 	out := g.open(firstMount, "file", openCreate, rightWrite)
@@ -244,22 +181,6 @@ func TestTransfersDoNotAllocate(t *testing.T) {
 			if n := testing.AllocsPerRun(50, func() { write(); read() }); n != 0 {
 				t.Errorf("%s, %d buffers: %v allocations", name, count, n)
 			}
-		}
-	}
-}
-
-func BenchmarkWrite(b *testing.B) {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	check(b, err)
-	defer null.Close()
-	g := newGuest(b, Config{Stdout: null})
-	for fd, name := range []string{"device", "discard"} {
-		for _, size := range []uint64{16, 64 << 10} {
-			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
-				for write := g.transferOf("fd_write", fd+1, 1, size); b.Loop(); {
-					write()
-				}
-			})
 		}
 	}
 }

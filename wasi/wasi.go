@@ -6,7 +6,7 @@
 //
 // No path leads out of the directory that it is resolved in, whatever links or
 // renames the guest makes, and nothing changes through a read-only [Mount]. No
-// mount lets a guest write to a code cache: see [wasmjit.ReservedForCache]. An
+// mount lets a guest read or write a code cache: see [wasmjit.ReservedForCache]. An
 // address outside the guest's memory gives EFAULT and has no other effect. A
 // guest that sleeps or waits for input stops when the context of its call ends.
 package wasi
@@ -17,9 +17,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,14 +48,19 @@ type Config struct {
 	Stdout, Stderr io.Writer
 	// Mounts are the folders that the guest can reach.
 	Mounts []Mount
-	// MaxFiles bounds the open descriptors, the three standard streams and the
-	// mounts included. The default is 1,024.
+	// Listeners are sockets on which the guest can accept connections. Their
+	// descriptors follow those of the mounts, which start at 3. Once [New] has
+	// succeeded they are the System's, which closes them.
+	Listeners []Listener
+	// MaxFiles bounds the open descriptors, the three standard streams, the mounts
+	// and the sockets included. The default is 1,024.
 	MaxFiles int
 }
 
-// Mount shows a folder of the host, and all that is below it, to the guest.
+// Mount shows a folder of the host, or a file system, to the guest.
 type Mount struct {
 	Host     string // the folder
+	FS       fs.FS  // in place of Host; always read-only
 	Guest    string // its path for the guest, such as "/" or "/data"
 	ReadOnly bool
 }
@@ -69,6 +77,9 @@ type System struct {
 	arguments, environment []string
 	created                time.Time
 	files                  table
+	mounts                 []*os.Root
+	wake                   signal
+	closing                sync.WaitGroup // connections that linger
 
 	busy    atomic.Bool // guards files and all that follows
 	closed  bool
@@ -84,34 +95,41 @@ func New(config Config) (*System, error) {
 	}
 	s := &System{
 		arguments: slices.Clone(config.Args), environment: slices.Clone(config.Env),
-		created: time.Now(), files: table{limit: config.MaxFiles},
+		created: time.Now(), files: table{limit: config.MaxFiles}, wake: make(signal, 1),
 	}
-	s.files.add(standardStream(reading, inputStream(config.Stdin)))
-	s.files.add(standardStream(writing, outputStream(config.Stdout)))
-	s.files.add(standardStream(writing, outputStream(config.Stderr)))
-	for _, mount := range config.Mounts {
-		root, err := openMount(mount.Host)
+	s.files.add(standardInput(config.Stdin, s.wake))
+	s.files.add(standardOutput(config.Stdout))
+	s.files.add(standardOutput(config.Stderr))
+	for i, mount := range config.Mounts {
+		t, err := s.openMount(mount, i)
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-		d := directoryDescriptor(root)
-		d.mountPoint, d.readOnly = mount.Guest, mount.ReadOnly
+		d := directoryDescriptor(t)
+		d.mountPoint, d.readOnly = mount.Guest, mount.ReadOnly || mount.FS != nil
 		s.files.add(d)
+	}
+	for _, l := range config.Listeners {
+		s.files.add(socketDescriptor(&acceptor{task: task{wake: s.wake}, Listener: l}))
 	}
 	return s, nil
 }
 
-func openMount(folder string) (*os.Root, error) {
-	root, err := os.OpenRoot(folder + onlyFolder)
-	if err != nil {
-		return nil, fmt.Errorf("cannot mount %q: %w", folder, cmp.Or(errors.Unwrap(err), err))
+func (s *System) openMount(mount Mount, index int) (tree, error) {
+	if mount.FS != nil {
+		return &fsFolder{fsys: mount.FS, device: math.MaxUint64 - uint64(index), name: "."}, nil
 	}
-	return root, nil
+	root, err := os.OpenRoot(mount.Host + onlyFolder)
+	if err != nil {
+		return nil, fmt.Errorf("cannot mount %q: %w", mount.Host, cmp.Or(errors.Unwrap(err), err))
+	}
+	s.mounts = append(s.mounts, root)
+	return &hostFolder{root: root, mount: root}, nil
 }
 
 func (config *Config) check() error {
-	if needed := 3 + len(config.Mounts); config.MaxFiles < needed {
-		return fmt.Errorf("MaxFiles is %d, but the standard streams and mounts need %d", config.MaxFiles, needed)
+	if needed := 3 + len(config.Mounts) + len(config.Listeners); config.MaxFiles < needed {
+		return fmt.Errorf("MaxFiles is %d, but the standard streams, mounts and listeners need %d", config.MaxFiles, needed)
 	}
 	for _, s := range slices.Concat(config.Args, config.Env) {
 		if strings.ContainsRune(s, 0) {
@@ -124,15 +142,22 @@ func (config *Config) check() error {
 		}
 	}
 	for _, mount := range config.Mounts {
-		if mount.Host == "" || mount.Guest == "" {
+		switch {
+		case mount.Host == "" && mount.FS == nil || mount.Guest == "":
 			return fmt.Errorf("mount of %q at %q lacks a path", mount.Host, mount.Guest)
+		case mount.Host != "" && mount.FS != nil:
+			return fmt.Errorf("mount at %q has both Host and FS", mount.Guest)
 		}
+	}
+	if slices.ContainsFunc(config.Listeners, func(l Listener) bool { return l.accept == nil }) {
+		return errors.New("a Listener was not made by NewListener")
 	}
 	return nil
 }
 
-// Close closes the mounts and all that the guest left open, but not the standard
-// streams. Closing it again does nothing.
+// Close closes the mounts, the listeners and all that the guest left open, but not
+// the standard streams. It waits up to five seconds for connections to take what
+// the guest has sent. Closing it again does nothing.
 func (s *System) Close() (err error) {
 	if s.busy.Swap(true) {
 		return wasmjit.ErrBusy
@@ -143,7 +168,11 @@ func (s *System) Close() (err error) {
 			err = errors.Join(err, d.close())
 		}
 	}
-	s.files, s.closed = table{}, true
+	for _, root := range s.mounts {
+		err = errors.Join(err, root.Close())
+	}
+	s.closing.Wait()
+	s.files, s.mounts, s.closed = table{}, nil, true
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,11 +27,13 @@ func TestBadConfigs(t *testing.T) {
 	folder := t.TempDir()
 	populate(t, folder, "file")
 	for want, config := range map[string]Config{
-		"zero byte":    {Args: []string{"a\x00b"}},
-		"KEY=value":    {Env: []string{"KEY"}},
-		"need 4":       {MaxFiles: 3, Mounts: []Mount{{Host: folder, Guest: "/"}}},
-		"lacks a path": {Mounts: []Mount{{Guest: "/"}}},
-		"cannot mount": {Mounts: []Mount{{Host: filepath.Join(folder, "file"), Guest: "/"}}},
+		"zero byte":        {Args: []string{"a\x00b"}},
+		"KEY=value":        {Env: []string{"KEY"}},
+		"need 4":           {MaxFiles: 3, Mounts: []Mount{{Host: folder, Guest: "/"}}},
+		"lacks a path":     {Mounts: []Mount{{Guest: "/"}}},
+		"both Host and FS": {Mounts: []Mount{{Host: folder, FS: os.DirFS(folder), Guest: "/"}}},
+		"NewListener":      {Listeners: []Listener{{}}},
+		"cannot mount":     {Mounts: []Mount{{Host: filepath.Join(folder, "file"), Guest: "/"}}},
 	} {
 		if _, err := New(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -51,8 +54,6 @@ func TestStringsArePacked(t *testing.T) {
 func TestUnbuiltFunctions(t *testing.T) {
 	g := newGuest(t, Config{})
 	g.expect(errNoSys, "proc_raise", 2)
-	g.expect(errNotSocket, "sock_shutdown", 1, 0)
-	g.expect(errBadFD, "sock_accept", 9, 0, result)
 	if g.Export("fd_unheard_of") != nil {
 		t.Error("an unknown function links")
 	}

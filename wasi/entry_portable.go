@@ -1,0 +1,143 @@
+//go:build !(linux || darwin || freebsd || netbsd || openbsd || dragonfly) || wasi_portable
+
+package wasi
+
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+// This file and file_portable.go do with package os alone what the others do with
+// system calls. The build tag wasi_portable selects them everywhere, for tests.
+//
+// Where POSIX has one step they look first and then act. Another process that comes
+// between can change which error is given, but os.Root still confines each step.
+
+// A parent is the open folder of an entry, and how it was reached.
+type parent struct {
+	*os.Root
+	from *hostFolder
+	path string
+}
+
+// openParent takes a path that is empty or ends in a slash.
+func (h *hostFolder) openParent(path string) (parent, error) {
+	root, err := h.root.OpenRoot(path + ".")
+	return parent{root, h, path}, err
+}
+
+func (p parent) info() (fs.FileInfo, error) { return p.Stat(".") }
+
+func (e entry) kind() (filetype, error) {
+	info, err := e.Lstat(e.name)
+	if err != nil {
+		return typeUnknown, err
+	}
+	return filetypeOf(info.Mode()), nil
+}
+
+func (e entry) open(flags int) (*os.File, error) {
+	switch kind, err := e.kind(); {
+	case err == nil && flags&os.O_EXCL != 0:
+		return nil, errExist
+	case kind == typeSymlink:
+		return nil, errLoop
+	case kind == typeDirectory && flags&changingFlags != 0:
+		return nil, errIsDir
+	}
+	return e.OpenFile(e.name, flags, 0o666)
+}
+
+func (e entry) mkdir() error {
+	if _, err := e.kind(); err == nil {
+		return errExist
+	}
+	return e.Mkdir(e.name, 0o777)
+}
+
+// symlink names the link from the descriptor: Windows looks at the target to
+// choose the link's kind, and the target may lie above the parent.
+func (e entry) symlink(content string) error { return e.from.root.Symlink(content, e.path+e.name) }
+
+func (entry) setLinkTimes(_, _ time.Time) error { return errUnsupported }
+
+func (e entry) remove(isFolder bool) error {
+	switch kind, err := e.kind(); {
+	case err != nil:
+		return err
+	case isFolder && kind != typeDirectory:
+		return errNotDir
+	case !isFolder && kind == typeDirectory:
+		return errIsDir
+	case e.name == ".":
+		return errInvalid
+	}
+	return e.Remove(e.name)
+}
+
+// commonRoot names two entries from one Root, as its Rename and Link need.
+func commonRoot(a, b entry) (root *os.Root, aPath, bPath string, err error) {
+	if a.from == b.from {
+		return a.from.root, a.path + a.name, b.path + b.name, nil
+	}
+	if a.from.mount != b.from.mount || !a.unmoved() || !b.unmoved() {
+		return nil, "", "", errCrossDevice
+	}
+	return a.from.mount, a.from.path + a.path + a.name, b.from.path + b.path + b.name, nil
+}
+
+// unmoved reports whether the way from the mount still leads to p.
+func (p parent) unmoved() bool {
+	info, err := p.info()
+	return err == nil && leadsTo(p.from.mount, p.from.path+p.path+".", info)
+}
+
+func leadsTo(root *os.Root, path string, file fs.FileInfo) bool {
+	found, err := root.Stat(path)
+	return err == nil && os.SameFile(found, file)
+}
+
+func (e entry) link(to entry) error {
+	root, oldPath, newPath, err := commonRoot(e, to)
+	if err != nil {
+		return err
+	}
+	if kind, _ := e.kind(); kind == typeDirectory {
+		return errPermission
+	}
+	return root.Link(oldPath, newPath)
+}
+
+func (e entry) rename(to entry) error {
+	root, oldPath, newPath, err := commonRoot(e, to)
+	if err != nil {
+		return err
+	}
+	source, err := e.Lstat(e.name)
+	if err != nil {
+		return err
+	}
+	switch target, absent := to.Lstat(to.name); {
+	case e.name == "." || to.name == ".":
+		return errBusy
+	case absent != nil || !source.IsDir() && !target.IsDir():
+		return root.Rename(oldPath, newPath)
+	case !source.IsDir():
+		return errIsDir
+	case !target.IsDir():
+		return errNotDir
+	case !os.SameFile(source, target):
+		// Root.Rename replaces no folder.
+		if err := to.Remove(to.name); err != nil {
+			return err
+		}
+		if err = root.Rename(oldPath, newPath); err != nil {
+			_ = to.Mkdir(to.name, target.Mode().Perm())
+		}
+		return err
+	case e.name == to.name:
+		return nil
+	}
+	return root.Rename(oldPath, newPath) // to another spelling of the name
+}

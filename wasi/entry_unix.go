@@ -1,0 +1,68 @@
+//go:build (linux || darwin || freebsd || netbsd || openbsd || dragonfly) && !wasi_portable
+
+package wasi
+
+import (
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A parent is the open folder of an entry.
+type parent struct {
+	*os.File
+	number int
+}
+
+// openParent takes a path that is empty or ends in a slash.
+func (h *hostFolder) openParent(path string) (parent, error) {
+	folder, err := h.root.OpenFile(path+".", alwaysOpenWith, 0)
+	if err != nil {
+		return parent{}, err
+	}
+	return parent{folder, int(folder.Fd())}, nil
+}
+
+func (p parent) info() (fs.FileInfo, error) { return p.Stat() }
+
+// kind tells folders from all else, which it calls typeUnknown.
+func (e entry) kind() (filetype, error) {
+	var stat unix.Stat_t
+	if err := unix.Fstatat(e.number, e.name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		return typeUnknown, err
+	}
+	return typeDirectory, nil
+}
+
+func (e entry) open(flags int) (*os.File, error) {
+	for {
+		fd, err := unix.Openat(e.number, e.name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o666)
+		if err == nil {
+			return os.NewFile(uintptr(fd), e.name), nil
+		} else if err != unix.EINTR {
+			return nil, err
+		}
+	}
+}
+
+func (e entry) mkdir() error                 { return unix.Mkdirat(e.number, e.name, 0o777) }
+func (e entry) symlink(content string) error { return unix.Symlinkat(content, e.number, e.name) }
+func (e entry) rename(to entry) error        { return unix.Renameat(e.number, e.name, to.number, to.name) }
+func (e entry) link(to entry) error          { return unix.Linkat(e.number, e.name, to.number, to.name, 0) }
+
+func (e entry) remove(isFolder bool) error {
+	if isFolder {
+		return unix.Unlinkat(e.number, e.name, unix.AT_REMOVEDIR)
+	}
+	return unix.Unlinkat(e.number, e.name, 0)
+}
+
+func (e entry) setLinkTimes(accessed, modified time.Time) error {
+	return unix.UtimesNanoAt(e.number, e.name, timespecs(accessed, modified), unix.AT_SYMLINK_NOFOLLOW)
+}
+
+func timespecs(accessed, modified time.Time) []unix.Timespec {
+	return []unix.Timespec{unix.NsecToTimespec(accessed.UnixNano()), unix.NsecToTimespec(modified.UnixNano())}
+}

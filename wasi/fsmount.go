@@ -1,0 +1,237 @@
+package wasi
+
+import (
+	"context"
+	"hash/fnv"
+	"io"
+	"io/fs"
+	"math"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// An fsFolder is a read-only tree in an fs.FS. It resolves ".." and links itself,
+// so the file system is only asked for valid names that contain no link.
+type fsFolder struct {
+	fsys   fs.FS
+	device uint64
+	name   string
+}
+
+// resolve returns the file system's name for a path, and what is there.
+func (t *fsFolder) resolve(target string, follow bool) (name string, info fs.FileInfo, err error) {
+	name = t.name
+	rest := strings.Split(target, "/")
+	for links := 0; len(rest) > 0; {
+		step := rest[0]
+		rest = rest[1:]
+		if info != nil && !info.IsDir() {
+			return "", nil, errNotDir
+		}
+		switch {
+		case step == "" || step == ".":
+			continue
+		case step == ".." && name == t.name:
+			return "", nil, errNotCapable
+		case step == "..":
+			name, info = path.Dir(name), nil
+			continue
+		case !fs.ValidPath(step):
+			return "", nil, errNoEntry
+		}
+		next := path.Join(name, step)
+		if info, err = fs.Lstat(t.fsys, next); err != nil {
+			return "", nil, err
+		}
+		if info.Mode()&fs.ModeSymlink == 0 || len(rest) == 0 && !follow {
+			name = next
+			continue
+		}
+		content, err := fs.ReadLink(t.fsys, next)
+		switch links++; {
+		case err != nil:
+			return "", nil, err
+		case isAbsolute(content):
+			return "", nil, errNotCapable
+		case links > maxLinks:
+			return "", nil, errLoop
+		}
+		info, rest = nil, append(strings.Split(filepath.ToSlash(content), "/"), rest...)
+	}
+	if info == nil {
+		info, err = fs.Stat(t.fsys, name)
+	}
+	return name, info, err
+}
+
+// inodeOf stands in for the number that an fs.FS does not have. Guests tell files apart by it.
+func inodeOf(name string) uint64 {
+	h := fnv.New64a()
+	io.WriteString(h, name)
+	return max(h.Sum64(), 1)
+}
+
+func (t *fsFolder) describe(name string, info fs.FileInfo) filestat {
+	stat := describe(info)
+	stat.device, stat.inode = t.device, inodeOf(name)
+	return stat
+}
+
+func (t *fsFolder) stat(path string, follow bool) (filestat, errno) {
+	name, info, err := t.resolve(path, follow)
+	if err != nil {
+		return filestat{}, errnoOf(err)
+	}
+	return t.describe(name, info), success
+}
+
+func (t *fsFolder) readlink(path string) (string, error) {
+	name, info, err := t.resolve(path, false)
+	switch {
+	case err != nil:
+		return "", err
+	case info.Mode()&fs.ModeSymlink == 0:
+		return "", errInvalid
+	}
+	content, err := fs.ReadLink(t.fsys, name)
+	return filepath.ToSlash(content), err
+}
+
+func (t *fsFolder) openDirectory(path string) (*descriptor, errno) { return t.openFile(path+"/", 0) }
+
+func (t *fsFolder) openFile(target string, _ int) (*descriptor, errno) {
+	name, info, err := t.resolve(target, true)
+	switch {
+	case err != nil:
+		return nil, errnoOf(err)
+	case info.IsDir():
+		return directoryDescriptor(&fsFolder{t.fsys, t.device, name}), success
+	case !info.Mode().IsRegular(): // it could block, and nothing could end that
+		return nil, errUnsupported
+	case wasmjit.ReservedForCache(nil, path.Base(name)):
+		return nil, errAccess
+	}
+	f, err := t.fsys.Open(name)
+	if err != nil {
+		return nil, errnoOf(err)
+	}
+	return fileDescriptor(&fsFile{File: f, folder: t, name: name}, typeRegular), success
+}
+
+func (*fsFolder) sync() error  { return nil }
+func (*fsFolder) close() error { return nil }
+
+type fsScanner struct {
+	fs.ReadDirFile
+	name string
+}
+
+func (t *fsFolder) scan() (scanner, error) {
+	f, err := t.fsys.Open(t.name)
+	if err != nil {
+		return nil, err
+	}
+	if folder, ok := f.(fs.ReadDirFile); ok {
+		return fsScanner{folder, t.name}, nil
+	}
+	f.Close()
+	return nil, errUnsupported
+}
+
+func (s fsScanner) next(entries []dirent) ([]dirent, error) {
+	found, err := s.ReadDir(listingBatch)
+	for _, e := range found {
+		entries = append(entries, dirent{e.Name(), inodeOf(path.Join(s.name, e.Name())), filetypeOf(e.Type())})
+	}
+	return entries, err
+}
+
+// An fsFile lets the guest seek even if the fs.File can only be read in order, as in a zip archive.
+type fsFile struct {
+	fs.File
+	folder   *fsFolder
+	name     string
+	position int64 // the guest's
+	actual   int64 // File's
+}
+
+func (*fsFile) poll(direction) readiness { return ready }
+func (*fsFile) Sync() error              { return nil }
+
+func (f *fsFile) stat() (filestat, errno) {
+	info, err := f.Stat()
+	if err != nil {
+		return filestat{}, errnoOf(err)
+	}
+	return f.folder.describe(f.name, info), success
+}
+
+func (f *fsFile) Seek(offset int64, whence int) (int64, error) {
+	var base int64
+	switch whence {
+	case io.SeekCurrent:
+		base = f.position
+	case io.SeekEnd:
+		info, err := f.Stat()
+		if err != nil {
+			return 0, err
+		}
+		base = info.Size()
+	}
+	if offset > math.MaxInt64-base || base+offset < 0 {
+		return 0, errInvalid
+	}
+	f.position = base + offset
+	return f.position, nil
+}
+
+func (f *fsFile) transfer(_ context.Context, dir direction, buffers [][]byte, _ bool) (int, errno) {
+	n, e := f.move(dir, buffers, f.position)
+	f.position += int64(n)
+	return n, e
+}
+
+func (f *fsFile) move(_ direction, buffers [][]byte, offset int64) (int, errno) {
+	if offset != f.actual {
+		if err := f.goTo(offset); err != nil {
+			return 0, readErrno(err)
+		}
+	}
+	n, err := moveEach(buffers, func(buffer []byte, _ int64) (n int, err error) {
+		// Guests take a short read of a file for its end.
+		for more := 0; n < len(buffer) && err == nil; n += more {
+			more, err = io.ReadAtLeast(f.File, buffer[n:], 1)
+		}
+		return n, err
+	})
+	f.actual += int64(n)
+	return n, readErrno(err)
+}
+
+// goTo moves File to offset, or fails with io.EOF if that is past its end.
+func (f *fsFile) goTo(offset int64) error {
+	if info, err := f.Stat(); err == nil && offset >= info.Size() {
+		return io.EOF
+	}
+	if seeker, ok := f.File.(io.Seeker); ok {
+		_, err := seeker.Seek(offset, io.SeekStart)
+		if err == nil {
+			f.actual = offset
+		}
+		return err
+	}
+	if offset < f.actual {
+		again, err := f.folder.fsys.Open(f.name)
+		if err != nil {
+			return err
+		}
+		f.File.Close()
+		f.File, f.actual = again, 0
+	}
+	skipped, err := io.CopyN(io.Discard, f.File, offset-f.actual)
+	f.actual += skipped
+	return err
+}

@@ -1,0 +1,8 @@
+package wasi
+
+import (
+	"io/fs"
+	"os"
+)
+
+func (*filestat) addHostFields(fs.FileInfo, *os.File) {}
