@@ -143,7 +143,7 @@ func load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*codegen.Batch) error) (Stats, error) {
 	workers, err := inBatches(ctx, m.Module, o.jobs(), func() *worker { return newWorker(m) },
 		func(w *worker, b span) error {
-			w.begin()
+			w.begin(ctx.Err)
 			for index := b.first; index < b.end; index++ {
 				if err := w.compile(index, o.Tier); err != nil {
 					return err

@@ -2,9 +2,12 @@ package compiler
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
 )
@@ -34,6 +37,9 @@ const (
 	// A function that has entries at loops gets another only after this many
 	// requests that none of them could serve, and twice as many for the next.
 	loopMisses = 16
+	// A miss goes on this long after its call's context has ended, or else calls with
+	// short deadlines would each give up on the same function.
+	missGrace = 10 * time.Millisecond
 )
 
 // tiering is the rt.Supplier of a module under Auto.
@@ -43,8 +49,8 @@ type tiering struct {
 	options Options
 	jobs    int
 
-	// missing is held while a guest waits for baseline code.
-	missing  sync.Mutex
+	// missing is full while a guest waits for baseline code.
+	missing  chan struct{}
 	lazy     *worker
 	compiled []bool
 	batch    []uint32
@@ -54,7 +60,7 @@ type tiering struct {
 	queue   []*request
 	idle    []*worker
 	running int
-	stopped bool
+	stopped atomic.Bool
 }
 
 // hotFunc is a function whose counter has run out.
@@ -74,7 +80,11 @@ type request struct {
 }
 
 func newTiering(p *Program, m *codegen.Module, o Options) *tiering {
-	return &tiering{program: p, module: m, options: o, jobs: o.jobs(), compiled: make([]bool, len(m.Funcs)), hot: map[uint32]*hotFunc{}}
+	o.Progress = nil // which may refer to the module's owner, and so keep it from being reclaimed
+	return &tiering{
+		program: p, module: m, options: o, jobs: o.jobs(),
+		missing: make(chan struct{}, 1), compiled: make([]bool, len(m.Funcs)), hot: map[uint32]*hotFunc{},
+	}
 }
 
 func (t *tiering) size(index uint32) uint32 {
@@ -93,9 +103,13 @@ func (t *tiering) budget(index uint32) int32 {
 }
 
 // Compile implements rt.Supplier.
-func (t *tiering) Compile(index uint32) error {
-	t.missing.Lock()
-	defer t.missing.Unlock()
+func (t *tiering) Compile(ctx context.Context, index uint32) error {
+	select {
+	case t.missing <- struct{}{}:
+		defer func() { <-t.missing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	if t.hasCode(index) {
 		return nil // another guest was first
 	}
@@ -103,6 +117,8 @@ func (t *tiering) Compile(index uint32) error {
 		t.lazy = newWorker(t.module)
 		t.lazy.baseline.Counting = true
 	}
+	t.lazy.begin(afterGrace(ctx))
+	defer t.lazy.interruptWith(nil) // for ctx may refer to anything
 	err := t.compileFrom(index)
 	if err == nil {
 		_, err = t.program.Install(t.lazy.end(Baseline))
@@ -114,11 +130,25 @@ func (t *tiering) Compile(index uint32) error {
 	return err
 }
 
+// afterGrace returns a function that gives the error of ctx once it has seen that for missGrace.
+func afterGrace(ctx context.Context) func() error {
+	var ended time.Time
+	return func() error {
+		switch err := ctx.Err(); {
+		case err == nil:
+		case ended.IsZero():
+			ended = time.Now()
+		case time.Since(ended) >= missGrace:
+			return err
+		}
+		return nil
+	}
+}
+
 func (t *tiering) hasCode(index uint32) bool { return t.compiled[index] || t.program.IsFinal(index) }
 
 // compileFrom compiles a function and then, breadth first, the callees that fit.
 func (t *tiering) compileFrom(first uint32) error {
-	t.lazy.begin()
 	t.batch, t.compiled[first] = append(t.batch[:0], first), true
 	room, seen := uint32(missBytes), 0
 	for i := 0; i < len(t.batch); i++ {
@@ -190,7 +220,7 @@ func (t *tiering) consider(h *hotFunc, index, loop uint32) int32 {
 func (t *tiering) work() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for len(t.queue) > 0 && !t.stopped {
+	for len(t.queue) > 0 && !t.stopped.Load() {
 		t.optimizeBatch()
 	}
 	t.running--
@@ -236,7 +266,7 @@ func (t *tiering) optimizeBatch() {
 // request's code. One that fails gets 0, and its baseline code serves on.
 func (t *tiering) optimize(w *worker, requests []*request) []uintptr {
 	addresses, done := make([]uintptr, len(requests)), make([]int, 0, len(requests))
-	w.begin()
+	w.begin(t.errIfStopped)
 	for i, r := range requests {
 		if w.optimize(r.index, r.loop) == nil {
 			done = append(done, i)
@@ -254,10 +284,18 @@ func (t *tiering) optimize(w *worker, requests []*request) []uintptr {
 	return addresses
 }
 
+func (t *tiering) errIfStopped() error {
+	if t.stopped.Load() {
+		return context.Canceled
+	}
+	return nil
+}
+
 // Stop implements rt.Supplier.
 func (t *tiering) Stop() {
 	defer t.options.slot.close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.stopped, t.queue = true, nil
+	t.stopped.Store(true)
+	t.queue = nil
 }

@@ -29,10 +29,15 @@ func newWorker(m *codegen.Module) *worker {
 	return w
 }
 
-// begin starts a batch.
-func (w *worker) begin() {
+// begin starts a batch, which an error from interrupt ends unless that is nil.
+func (w *worker) begin(interrupt func() error) {
+	w.interruptWith(interrupt)
 	w.masm.Reset()
 	w.began, w.masm.KeepPositions = time.Now(), rt.Observed()
+}
+
+func (w *worker) interruptWith(interrupt func() error) {
+	w.baseline.Reader().Interrupt, w.opt.Reader().Interrupt = interrupt, interrupt
 }
 
 // end returns the batch, and books its time to a tier.

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -18,8 +19,8 @@ import (
 // Supplier makes the code of a lazy module, and hands it to Module.Install. Its
 // methods are called by any number of guests at once.
 type Supplier interface {
-	// Compile sees that a function has code.
-	Compile(index uint32) error
+	// Compile sees that a function has code, unless ctx ends first.
+	Compile(ctx context.Context, index uint32) error
 	// TierUp carries out abi.TierUp.
 	TierUp(index, loop uint32) (takeOver uintptr)
 	// Stop ends its work, for the code is about to be freed.
@@ -81,7 +82,7 @@ func (m *Module) SetCounter(index uint32, n int32) { m.counters[index].Store(n) 
 // compile serves abi.StubCompile.
 func (c *Caller) compile(index uint32, image uintptr) error {
 	m := c.store.instanceAt(*at[uintptr](image + abi.ImageContext)).module
-	if err := m.supplier.Compile(index); err != nil {
+	if err := m.supplier.Compile(c.ctx, index); err != nil {
 		return err
 	}
 	*at[uintptr](image + abi.ImageMemory) = m.slots[index].Load()

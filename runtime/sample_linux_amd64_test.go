@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	goruntime "runtime"
 	"sync/atomic"
 	"testing"
@@ -47,9 +48,9 @@ type unstepped struct {
 	stepper *Stepper
 }
 
-func (u unstepped) Compile(index uint32) error {
+func (u unstepped) Compile(ctx context.Context, index uint32) error {
 	u.stepper.Off()
-	return u.Supplier.Compile(index)
+	return u.Supplier.Compile(ctx, index)
 }
 
 func (u unstepped) TierUp(index, loop uint32) uintptr {

@@ -35,6 +35,13 @@ type Reader struct {
 	// another module.
 	Features Features
 
+	// Interrupt, unless nil, is asked before a body's first instruction and after
+	// every pollBytes. An error from it stops the reader, as a defect does.
+	Interrupt func() error
+	// unpolled is the start of the bytes, up to the next poll. Next tests its
+	// length in place of the body's, so polling costs an instruction nothing.
+	unpolled []byte
+
 	m         *Module
 	funcIndex uint32
 	memory32  bool // memory 0 exists and has 32-bit addresses
@@ -56,6 +63,12 @@ type Reader struct {
 	refBlocks  []FuncType
 	refResults []ValType
 }
+
+// pollBytes of calls with a thousand arguments each compile in a few milliseconds.
+const pollBytes = 512
+
+// interruption is the panic that carries an error of Reader.Interrupt to Catch.
+type interruption struct{ err error }
 
 // Two types that only the operand stack holds.
 const (
@@ -102,7 +115,7 @@ func (r *Reader) Reset(m *Module, funcIndex uint32) {
 	}
 	f := &m.Funcs[funcIndex]
 	sig := m.Signature(f.Type)
-	r.funcIndex = funcIndex
+	r.funcIndex, r.unpolled = funcIndex, nil
 	r.cursor = cursor{b: m.Bytes[:f.End], pos: int(f.Start), at: int(f.Start)}
 	r.begin(sig)
 	r.readLocals(sig.Params)
@@ -154,10 +167,13 @@ func fill[T ValType | bool](s []T, v T) {
 	}
 }
 
-// Catch, when deferred, stores in *err the *Error that stopped the reader. Any
-// other panic continues.
+// Catch, when deferred, stores in *err the *Error or interruption that stopped
+// the reader. Any other panic continues.
 func (r *Reader) Catch(err *error) {
-	if e := recovered(recover()); e != nil {
+	cause := recover()
+	if i, ok := cause.(interruption); ok {
+		*err = i.err
+	} else if e := recovered(cause); e != nil {
 		e.InFunc, e.Func, e.FuncName = true, r.funcIndex, r.m.FuncName(r.funcIndex)
 		*err = e
 	}
@@ -177,8 +193,8 @@ func (r *Reader) Peek() Op {
 
 func (r *Reader) oneByteOpOr(long func(*Reader) Op) Op {
 	r.at = r.pos
-	if uint(r.pos) < uint(len(r.b)) {
-		if op := Op(r.b[r.pos]); opTable[op].Class != ClassInvalid {
+	if uint(r.pos) < uint(len(r.unpolled)) {
+		if op := Op(r.unpolled[r.pos]); opTable[op].Class != ClassInvalid {
 			r.pos++
 			return op
 		}
@@ -187,9 +203,24 @@ func (r *Reader) oneByteOpOr(long func(*Reader) Op) Op {
 }
 
 func (r *Reader) longOp() Op {
+	if r.pos >= len(r.unpolled) {
+		r.Poll()
+		r.unpolled = r.b[:min(r.pos+pollBytes, len(r.b))]
+	}
 	op := r.opcode()
-	r.uses(op)
+	if prefixed := r.pos-r.at > 1; prefixed {
+		r.uses(op)
+	}
 	return op
+}
+
+// Poll asks Interrupt now. It lets work that follows the reading be stopped alike.
+func (r *Reader) Poll() {
+	if r.Interrupt != nil {
+		if err := r.Interrupt(); err != nil {
+			panic(interruption{err})
+		}
+	}
 }
 
 // uses records the feature of op. Next does so for the prefixed opcodes, which
