@@ -6,8 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/wasmjit/wasmjit/codegen"
+
 	"github.com/wasmjit/wasmjit/compiler"
-	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
 // Tier selects a compiler. It can be set by [flag.TextVar].
@@ -28,29 +29,20 @@ var tierNames = [...]string{TierAuto: "auto", TierBaseline: "baseline", TierOpti
 var compilerTiers = [...]compiler.Tier{TierAuto: compiler.Auto, TierBaseline: compiler.Baseline, TierOptimized: compiler.Optimized}
 
 // String returns "auto", "baseline" or "opt".
-func (t Tier) String() string {
-	if int(t) >= len(tierNames) {
-		return fmt.Sprintf("Tier(%d)", uint8(t))
-	}
-	return tierNames[t]
-}
+func (t Tier) String() string { return nameOf("Tier", tierNames[:], t) }
 
 // MarshalText returns the tier's name.
 func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText sets the tier by its name.
-func (t *Tier) UnmarshalText(name []byte) error {
-	i := slices.Index(tierNames[:], string(name))
-	if i < 0 {
-		return fmt.Errorf("unknown tier %q: want auto, baseline or opt", name)
-	}
-	*t = Tier(i)
-	return nil
-}
+func (t *Tier) UnmarshalText(name []byte) error { return setByName("tier", tierNames[:], t, name) }
 
 // Config configures an Engine. The zero Config suits most programs.
 type Config struct {
-	Tier Tier
+	Tier   Tier
+	Bounds Bounds
+	// Fuel makes code count its instructions, so that [Limits.Fuel] can bound them.
+	Fuel bool
 	// Jobs is how many goroutines compile a module; 0 means GOMAXPROCS.
 	Jobs int
 	// TierUpAfter, if positive, makes TierAuto optimize a function after that many
@@ -79,6 +71,7 @@ type Config struct {
 // Engine compiles modules and creates stores. It is safe for concurrent use.
 type Engine struct {
 	config   Config
+	checks   codegen.Checks
 	stopPerf func() error    // nil without profiling output
 	cache    *compiler.Cache // nil unless Config.CacheDir is set
 	open     atomic.Bool
@@ -104,7 +97,7 @@ func NewEngine(config Config) (*Engine, error) {
 	}
 	e := &Engine{config: config, stopPerf: stopPerf}
 	e.open.Store(true)
-	if err := rt.Init(); err != nil {
+	if e.checks, err = chooseChecks(config); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	if config.CacheDir != "" {

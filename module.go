@@ -3,12 +3,14 @@ package wasmjit
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler"
+	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -28,6 +30,11 @@ type Module struct {
 	engine *Engine
 	code   *compiler.Program
 	closed atomic.Bool
+
+	// variants is the code with other checks than the engine's, for the stores and
+	// memories that have needed it.
+	mu       sync.Mutex
+	variants []*compiler.Program
 }
 
 // CompileStats says what compiling a module produced.
@@ -62,15 +69,61 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	prepared := codegen.NewModule(decoded, &target.Convention)
-	prepared.SourceDirs = e.config.SourceDirs
-	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
-	options.Progress = e.config.Progress
-	program, err := e.cache.Load(ctx, prepared, options)
+	program, err := e.compile(ctx, decoded, e.checks)
 	if err != nil {
 		return nil, err
 	}
 	return &Module{engine: e, code: program}, nil
+}
+
+func (e *Engine) compile(ctx context.Context, decoded *wasm.Module, checks codegen.Checks) (*compiler.Program, error) {
+	prepared := codegen.NewModule(decoded, &target.Convention)
+	prepared.SourceDirs, prepared.Checks = e.config.SourceDirs, checks
+	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
+	options.Progress = e.config.Progress
+	return e.cache.Load(ctx, prepared, options)
+}
+
+// instantiate uses code that suits the store, and if that needs guarded memories and
+// cannot have them, code that checks its addresses.
+func (m *Module) instantiate(ctx context.Context, s *rt.Store, imports []rt.Extern) (*rt.Instance, error) {
+	for checks := s.Checks(); ; checks.Bounds = true {
+		code, err := m.codeWith(ctx, checks)
+		if err != nil {
+			return nil, err
+		}
+		if instance, err := s.Instantiate(ctx, code.Module, imports); err != rt.ErrUnguarded {
+			return instance, err
+		}
+	}
+}
+
+func (m *Module) codeWith(ctx context.Context, checks codegen.Checks) (*compiler.Program, error) {
+	if checks == m.code.Checks {
+		return m.code, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed.Load() {
+		return nil, fmt.Errorf("module is %w", ErrClosed)
+	}
+	for _, code := range m.variants {
+		if code.Checks == checks {
+			return code, nil
+		}
+	}
+	code, err := m.engine.compile(ctx, m.code.Module.Module.Module, checks)
+	if err == nil {
+		m.variants = append(m.variants, code)
+	}
+	return code, err
+}
+
+// programs returns all the code that has been made for m.
+func (m *Module) programs() []*compiler.Program {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return append([]*compiler.Program{m.code}, m.variants...)
 }
 
 // Close frees the module's code, once every Store that instantiated it is
@@ -78,8 +131,10 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 // What has been optimized is saved in the cache, now and when the code is freed.
 func (m *Module) Close() error {
 	if !m.closed.Swap(true) {
-		m.code.Save()
-		m.code.Release()
+		for _, code := range m.programs() {
+			code.Save()
+			code.Release()
+		}
 	}
 	return nil
 }
@@ -88,7 +143,12 @@ func (m *Module) Close() error {
 func (m *Module) Name() string { return m.code.Name() }
 
 // Stats says what compiling the module has produced so far.
-func (m *Module) Stats() CompileStats { return CompileStats(m.code.Stats()) }
+func (m *Module) Stats() (total CompileStats) {
+	for _, code := range m.programs() {
+		total.Add(CompileStats(code.Stats()))
+	}
+	return total
+}
 
 // Import describes an import of a module.
 type Import struct {

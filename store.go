@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
-// Limits bounds what the guests of a Store may use, in bytes. A field that is
-// zero takes its default.
+// Limits bounds what the guests of a Store may use. Sizes are in bytes. A field
+// that is zero takes its default.
 type Limits struct {
 	// Memory bounds the linear memories together; the default is 4 GiB.
 	Memory uint64
@@ -19,6 +20,9 @@ type Limits struct {
 	Heap uint64
 	// Stack bounds the guest's stack; the default is 8 MiB, the most 255 MiB.
 	Stack uint64
+	// Fuel is how many instructions the guests may run, after which a call ends with
+	// [ErrFuel]; by default there is no end. It needs [Config.Fuel].
+	Fuel uint64
 	// CollectAlways collects garbage at every allocation, which suits tests.
 	CollectAlways bool
 }
@@ -38,11 +42,16 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 	if !e.open.Load() {
 		return nil, fmt.Errorf("engine is %w", ErrClosed)
 	}
+	if limits.Fuel != 0 && !e.checks.Fuel {
+		return nil, errUnmetered
+	}
 	s, err := rt.NewStore(rt.Limits{
 		Memory: cmp.Or(limits.Memory, 4<<30),
 		Heap:   cmp.Or(limits.Heap, 1<<30),
 		Stack:  cmp.Or(limits.Stack, 8<<20),
+		Fuel:   cmp.Or(limits.Fuel, math.MaxUint64),
 
+		Checks:        e.checks,
 		CollectAlways: limits.CollectAlways,
 	})
 	return (*Store)(s), err
@@ -95,7 +104,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports Imports) (*I
 	for i, im := range m.code.Imports {
 		externs[i] = imports.resolve(im.Module, im.Name)
 	}
-	instance, err := using(s.impl(), func() (*rt.Instance, error) { return s.impl().Instantiate(ctx, m.code.Module, externs) })
+	instance, err := using(s.impl(), func() (*rt.Instance, error) { return m.instantiate(ctx, s.impl(), externs) })
 	return (*Instance)(instance), publicError(err)
 }
 

@@ -16,6 +16,8 @@ type Assembler struct {
 	Pos uint32
 	// KeepPositions asks the tier to Mark each position, for Batch.Positions.
 	KeepPositions bool
+	// Checks is that of the Module.
+	Checks Checks
 
 	start      uint32
 	firstReloc int

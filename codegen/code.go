@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"slices"
 	"time"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -113,4 +114,13 @@ func (l Listing) Add(line Line) Listing {
 		l = l[:n-1]
 	}
 	return append(l, line)
+}
+
+// LinkStubs completes the calls that a batch of stubs makes of its own builtins.
+func (b *Batch) LinkStubs(link func(code []byte, offset uint32, delta int64)) {
+	for _, r := range b.Relocs {
+		builtin, _ := r.Callee.Builtin()
+		i := slices.IndexFunc(b.Funcs, func(f Func) bool { return f.Index == uint32(builtin) })
+		link(b.Code, r.Offset, int64(b.Funcs[i].Start)-int64(r.Offset))
+	}
 }

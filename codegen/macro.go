@@ -1,6 +1,8 @@
 package codegen
 
 import (
+	"strconv"
+
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -44,6 +46,8 @@ const (
 	MacroHalf                      // vector: its 64-bit lane N
 	MacroAddOffset                 // index: plus N; traps if that overflows
 	MacroBound                     // index: traps if it is beyond the limit of the memory at Place
+	MacroInBounds                  // index: traps if it and N, which is below 2^31, exceed the size of the memory at Place
+	MacroTrapIf                    // i32: traps for the reason N unless it is zero
 	MacroNonNull                   // ref: traps if it is null
 	MacroCast                      // ref: traps unless it has the type Cast
 	MacroI31Get                    // ref: as Wasm says
@@ -65,11 +69,23 @@ const (
 	MacroLog
 	MacroSaveContext // for the handlers of the function
 	MacroCaught      // the exception, at the start of a handler
-	MacroAtomic      // index and any operands: the access Wasm, at offset N
+	// MacroCharge takes int32(N) from the count of instructions. With TestsCount, it
+	// calls abi.Poll if that leaves less than nothing.
+	MacroCharge
+	MacroAtomic // index and any operands: the access Wasm, at offset N
 	MacroFence
 	// MacroSpread takes a value, a length and a new array of that length, with
 	// elements of 1<<Shift bytes, and sets each to the value.
 	MacroSpread
+)
+
+// The Flags of macros other than MacroAllocate.
+const (
+	// SharedMemory is for MacroInBounds, whose size is then only in the memory's record.
+	SharedMemory = 1 << iota
+	// MovingMemory is for MacroRebase, whose result then lasts only until the next call.
+	MovingMemory
+	TestsCount
 )
 
 // Effect says how freely a macro can be moved, merged or dropped.
@@ -86,9 +102,11 @@ const (
 	Synchronizing
 )
 
-// Effect returns the effect of op.
-func (op MacroOp) Effect() Effect {
-	switch {
+// Effect returns the effect of m.
+func (m *Macro) Effect() Effect {
+	switch op := m.Op; {
+	case op == MacroRebase && m.Flags&MovingMemory != 0:
+		return Ordered
 	case op < MacroAddOffset:
 		return Pure
 	case op < MacroMemorySize:
@@ -100,14 +118,17 @@ func (op MacroOp) Effect() Effect {
 }
 
 var macroNames = [...]string{
-	"ref.func", "tag", "rebase", "ref.i31", "ref.test", "half", "add_offset", "bound", "non_null", "ref.cast", "i31.get",
+	"ref.func", "tag", "rebase", "ref.i31", "ref.test", "half", "add_offset", "bound", "in_bounds", "trap_if", "non_null", "ref.cast", "i31.get",
 	"memory.size", "table.size", "table.get", "table.set", "callee", "mul_high", "allocate", "element", "log",
-	"save_context", "caught", "atomic", "fence", "spread",
+	"save_context", "caught", "charge", "atomic", "fence", "spread",
 }
 
 func (m *Macro) String() string {
 	if m.Op == MacroAtomic || m.Op == MacroI31Get {
 		return m.Wasm.String()
+	}
+	if m.Op == MacroCharge {
+		return "charge " + strconv.Itoa(int(int32(m.N)))
 	}
 	return macroNames[m.Op]
 }

@@ -20,6 +20,7 @@ type Module struct {
 	// module's own function can return from another instance. Only reading all the
 	// bodies shows that, so it is set, before any code is kept, if one has them.
 	TailCalls bool
+	Checks    Checks
 
 	// SourceDirs are the folders below which the guest's source may be read.
 	SourceDirs []string
@@ -69,7 +70,7 @@ func (m *Module) Emittable(r *wasm.Reader, size int) error {
 
 // PlainMemory reports whether an address needs nothing but the first memory's base.
 func (m *Module) PlainMemory() bool {
-	return m.Features&(wasm.FeatureMemory64|wasm.FeatureMultiMemory) == 0
+	return m.Features&(wasm.FeatureMemory64|wasm.FeatureMultiMemory) == 0 && !m.Checks.Bounds
 }
 
 // Candidate is a function that a call by reference may well reach.

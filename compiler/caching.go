@@ -61,11 +61,11 @@ func (c *Cache) Save() {
 
 // variant spells out the options that change code. Auto and Optimized share an
 // entry, since a function's optimized code is the same under both.
-func variant(o Options) string {
+func variant(m *codegen.Module, o Options) string {
 	if o.Tier == Baseline {
-		return "baseline"
+		return "baseline" + m.Checks.String()
 	}
-	return "optimized"
+	return "optimized" + m.Checks.String()
 }
 
 // Load is the package's Load, but takes what it can from the cache, and adds what
@@ -75,7 +75,7 @@ func (c *Cache) Load(ctx context.Context, m *codegen.Module, o Options) (*Progra
 		return Load(ctx, m, o)
 	}
 	start := time.Now()
-	s := &cacheSlot{cache: c, module: m, key: c.folder.Key(m.Bytes, variant(o), o.jobs())}
+	s := &cacheSlot{cache: c, module: m, key: c.folder.Key(m.Bytes, variant(m, o), o.jobs())}
 	o.slot = s
 	p := s.restore(ctx, o)
 	s.spend(start)

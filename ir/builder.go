@@ -77,6 +77,8 @@ func (b *Builder) Add(in Inst) Value {
 	switch {
 	case p.Has(Unique):
 		return b.addUnique(in, p)
+	case in.Op == InBounds:
+		return b.checkBounds(in)
 	case p.Has(ReadsMemory):
 		if stored := b.forwardStore(&in); stored != None {
 			return stored
@@ -141,9 +143,7 @@ func (b *Builder) forwardStore(load *Inst) Value {
 
 // intern returns an available instruction equal to in, adding one if need be.
 func (b *Builder) intern(in Inst) Value {
-	const k1, k2 = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
-	hash := (uint64(in.A)|uint64(in.B)<<32)*k1 + (uint64(in.C)<<16|uint64(in.Op))*k2
-	slots := b.known[hash>>b.shift:][:maxProbes]
+	slots := b.slotsFor(in)
 	slot := &slots[0]
 	for i := range slots {
 		s := &slots[i]
@@ -158,6 +158,13 @@ func (b *Builder) intern(in Inst) Value {
 	}
 	*slot = knownValue{b.f.Append(in, b.Pos), b.block}
 	return slot.value
+}
+
+// slotsFor returns the places in the table where an instruction can be.
+func (b *Builder) slotsFor(in Inst) []knownValue {
+	const k1, k2 = 0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f
+	hash := (uint64(in.A)|uint64(in.B)<<32)*k1 + (uint64(in.C)<<16|uint64(in.Op))*k2
+	return b.known[hash>>b.shift:][:maxProbes]
 }
 
 // Const returns a scalar constant, or a null reference.

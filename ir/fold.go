@@ -207,6 +207,9 @@ func (c *Code) PossibleBits(v Value) uint64 {
 	if in.Op == wasm.I64ExtendI32U {
 		in = &c.Insts[in.X()]
 	}
+	if in.Op == Const {
+		return in.Bits()
+	}
 	all := ^uint64(0)
 	if in.Type == wasm.KindI32 {
 		all >>= 32

@@ -31,7 +31,8 @@ const (
 	Result                              // result C of a call; these follow it directly
 	MulHighS                            // the upper half of a 128-bit product
 	MulHighU
-	Never // an i32 zero that is not folded, to keep an edge that is never taken
+	InBounds // traps unless index A plus C is within the size of memory B
+	Never    // an i32 zero that is not folded, to keep an edge that is never taken
 	// A macro is an operation that the IR knows only by its effect. B is its number.
 	ConstMacro   // the same throughout the function
 	PureMacro    // depends only on A
@@ -98,6 +99,7 @@ var ownFacts = [...]struct {
 	{Result, "result", Facts{Ordered, 0}},
 	{MulHighS, "i64.mul_high_s", Facts{Commutes, 2}},
 	{MulHighU, "i64.mul_high_u", Facts{Commutes, 2}},
+	{InBounds, "in_bounds", Facts{Traps, 1}},
 	{Never, "never", Facts{}},
 	{ConstMacro, "macro", Facts{}},
 	{PureMacro, "macro", Facts{0, 1}},

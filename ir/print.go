@@ -127,6 +127,8 @@ func (f *Func) immediateText(in *Inst) string {
 		return fmt.Sprintf("[%d]", in.Callee())
 	case wasm.CallIndirect:
 		return fmt.Sprintf("[type %d, table %d]", in.Callee(), in.CallTable())
+	case InBounds:
+		return fmt.Sprintf("[memory %d, +%d]", in.B, in.C)
 	case wasm.I8x16Shuffle:
 		return fmt.Sprint(f.Vector(in))
 	}

@@ -11,9 +11,9 @@ import (
 const (
 	// arenaSize is as far as a direct call reaches.
 	arenaSize = 2 << 30
-	// slotsSize is the end of the arena, which holds what code writes.
-	slotsSize = arenaSize / 8
-	hugePage  = 2 << 20
+	// One part in slotsShare, at the end of the arena, holds what code writes.
+	slotsShare = 8
+	hugePage   = 2 << 20
 )
 
 // pageSize is 4, 16 or 64 KiB.
@@ -67,7 +67,7 @@ func (a *codeArena) take(need, want, align uintptr) (extent, error) {
 	e, ok := a.cut(want, align)
 	if !ok {
 		if e, ok = a.cut(need, pageSize); !ok {
-			return e, fmt.Errorf("%w: the process's %d GiB for machine code are in use", ErrLimit, arenaSize>>30)
+			return e, fmt.Errorf("%w: the process's room for machine code is in use", ErrLimit)
 		}
 	}
 	if err := a.open(e); err != nil {

@@ -53,6 +53,10 @@ func (c *Caller) builtin(b abi.Builtin, image uintptr) error {
 		err = s.copyArray(ctx, a[0], a[1], a[2], a[3], a[4])
 	case abi.ArrayInitData, abi.ArrayInitElem:
 		err = in.initArray(ctx, b == abi.ArrayInitData, a[0], a[1], a[2], a[3], uint32(a[4]))
+	case abi.Stop:
+		return stopped(leftAt(c.sp))
+	case abi.Poll:
+		err = s.poll()
 	case abi.TierUp:
 		*result = uint64(in.module.supplier.TierUp(uint32(a[0]), uint32(a[1])))
 	}

@@ -100,10 +100,9 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 // the guest that called that.
 func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
 	if s.stack == nil {
-		if s.stack, err = takeStack(alignUp(uintptr(s.limits.Stack), pageSize)); err != nil {
+		if err := s.takeStack(); err != nil {
 			return 0, 0, err
 		}
-		s.stackTop = s.stack.top()
 	}
 	top = cmp.Or(s.caller.sp&^(abi.FrameAlign-1), s.stackTop)
 	if top < s.stack.header.limit+entryBytes+stackBytes {

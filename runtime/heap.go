@@ -25,8 +25,9 @@ const (
 	logBytes    = 8 << 20
 	// A major collection is due when the old space has grown by half more than was
 	// live, and by at least leastGrowth.
-	leastGrowth = 16 << 20
-	maxOldSpace = 32 << 30
+	leastGrowth  = 16 << 20
+	maxOldSpace  = 32 << 30
+	crampedSpace = 128 << 20
 )
 
 // heapRecord is laid out as package abi says.
@@ -56,6 +57,9 @@ func (h *heap) oldBytes() uint64    { return h.oldTop - h.old }
 func (s *Store) mapHeap() error {
 	h := &s.heap
 	h.spaceSize = uint64(alignUp(uintptr(min(s.limits.Heap/2, maxOldSpace)+abi.NurserySize), hugePage))
+	if cramped.Load() {
+		h.spaceSize = min(h.spaceSize, crampedSpace)
+	}
 	base, err := reserve(h.reservation())
 	if err == nil {
 		if err = protect(base, uintptr(h.reservation()), writable); err != nil {
@@ -86,7 +90,7 @@ func (s *Store) heapRoom() uint64 { return s.limits.Heap - (s.heapUsed - s.heap.
 // oldLimit returns the most that the old space may hold. A major collection can
 // need as much again, after both have taken in a nursery.
 func (s *Store) oldLimit() uint64 {
-	return min((s.heapRoom()-min(s.heapRoom(), 3*s.heap.nurserySize))/2, maxOldSpace)
+	return min((s.heapRoom()-min(s.heapRoom(), 3*s.heap.nurserySize))/2, s.heap.spaceSize-abi.NurserySize)
 }
 
 func (s *Store) chargeObjects() {

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -51,18 +52,24 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 	if !m.Retain() { // first, for its type ids mean nothing once it is gone
 		return nil, fmt.Errorf("module is %w", ErrClosed)
 	}
-	if err := s.checkImports(m, imports); err != nil {
+	in := &Instance{store: s, module: m}
+	in.memories, in.tables = sized(in.oneMemory[:], len(m.Memories)), sized(in.oneTable[:], len(m.Tables))
+	err := s.checkImports(m, imports)
+	if err == nil {
+		err = in.findMemories(imports)
+	}
+	if err != nil {
 		m.Release()
 		return nil, err
 	}
-	in := &Instance{store: s, module: m, context: make([]uint64, m.Layout.Size/8)}
-	in.memories, in.tables = sized(in.oneMemory[:], len(m.Memories)), sized(in.oneTable[:], len(m.Tables))
+	in.context = make([]uint64, m.Layout.Size/8)
 	in.tags, in.importedGlobals = make([]*Tag, len(m.Tags)), make([]*Global, m.ImportedGlobals)
 	dropped := sized(in.fewDropped[:], len(m.Datas)+len(m.Elems))
 	in.droppedData, in.droppedElems = dropped[:len(m.Datas)], dropped[len(m.Datas):]
 	in.context[abi.ContextOwner/8] = uint64(len(s.instances))
 	in.setAddress(abi.ContextHeap, addressOf(&s.heap.heapRecord))
 	in.setAddress(abi.ContextSupers, shapes.supers.Load())
+	in.setAddress(abi.ContextStackLimit, s.stackLimit())
 	s.instances = append(s.instances, in)
 	in.defineFuncs()
 	s.reserveHostRecords(int(m.ImportedFuncs))
@@ -72,8 +79,9 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 		}
 	}
 	in.defineTags()
+	in.bindMemories()
 	for _, step := range [...]func(context.Context) error{
-		in.defineGlobals, in.defineTables, in.defineMemories, in.evaluateElems, in.copyElems, in.copyData, in.start,
+		in.defineGlobals, in.defineTables, in.evaluateElems, in.copyElems, in.copyData, in.start,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -154,25 +162,52 @@ func (in *Instance) defineTables(ctx context.Context) (err error) {
 	return err
 }
 
-func (in *Instance) defineMemories(context.Context) (err error) {
-	m, image := in.module, in.module.dataImage()
-	for i := range m.Memories {
-		if in.memories[i] == nil {
-			if in.memories[i], err = in.store.newMemory(m.Memories[i].Limits, image); err != nil {
-				return err
-			}
-		}
-		memory, entry := in.memories[i], m.Layout.Memory(uint32(i)).Offset
-		in.setAddress(entry+abi.MemoryEntryRecord, addressOf(&memory.record))
-		in.setAddress(entry+abi.MemoryEntryDelta, memory.base()-in.memories[0].base())
-		in.context[(entry+abi.MemoryEntryLimit)/8] = memory.mapping.limit
-		in.memory, image = in.memories[0], nil
+// findMemories makes the module's own memories, once it is sure that the code suits
+// the store and the imported ones. This is the one way for code to meet a memory.
+func (in *Instance) findMemories(imports []Extern) (err error) {
+	m, s := in.module, in.store
+	if m.Checks.Signalless != s.limits.Checks.Signalless || m.Checks.Fuel != s.limits.Checks.Fuel {
+		return errors.New("internal error: the code was compiled for another kind of store")
 	}
-	if in.memory != nil {
-		in.setAddress(abi.ContextMemoryBase, in.memory.base())
-		in.setAddress(abi.ContextMemory, addressOf(&in.memory.record))
+	for _, e := range imports {
+		if memory, ok := e.(*Memory); ok && !m.Checks.Bounds && !memory.guarded {
+			return ErrUnguarded
+		}
+	}
+	before, image := len(s.memories), m.dataImage()
+	for i := int(m.ImportedMemories); i < len(m.Memories); i, image = i+1, nil {
+		if in.memories[i], err = s.newMemory(m.Memories[i].Limits, !m.Checks.Bounds, image); err != nil {
+			s.dropMemories(before)
+			return err
+		}
 	}
 	return nil
+}
+
+func (in *Instance) bindMemories() {
+	if len(in.memories) == 0 {
+		return
+	}
+	in.memory = in.memories[0]
+	in.setAddress(abi.ContextMemory, addressOf(&in.memory.record))
+	in.describeMemories()
+	for _, m := range in.memories {
+		if in.module.Checks.Bounds && !m.limits.Shared {
+			m.checkers = append(m.checkers, in)
+		}
+	}
+}
+
+// describeMemories enters in the context where the memories are, and how large.
+func (in *Instance) describeMemories() {
+	in.setAddress(abi.ContextMemoryBase, in.memory.base())
+	for i, m := range in.memories {
+		entry := in.module.Layout.Memory(uint32(i)).Offset
+		in.setAddress(entry+abi.MemoryEntryRecord, addressOf(&m.record))
+		in.setAddress(entry+abi.MemoryEntryDelta, m.base()-in.memory.base())
+		in.context[(entry+abi.MemoryEntryLimit)/8] = m.limit
+		in.context[(entry+abi.MemoryEntrySize)/8] = m.record.size.Load()
+	}
 }
 
 func (in *Instance) start(ctx context.Context) error {

@@ -1,8 +1,11 @@
 package runtime
 
 import (
+	"bytes"
+	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -22,14 +25,31 @@ const (
 
 // mapping is the addresses of a memory. Its first size bytes can be used.
 type mapping struct {
-	base        uintptr
-	size, limit uint64
-	huge        bool
+	mappingKind
+	base       uintptr
+	size, span uint64 // span is all that is mapped
+	huge       bool
 	// image, unless nil, is mapped into it, and is what those pages go back to.
 	image *dataImage
+	// former is where it lay before it moved. That stays mapped, for any slice that was lent.
+	former *mapping
 }
 
-func (m *mapping) reservation() uint64 { return m.limit + memoryGuard }
+// mappingKind is what a pooled mapping must have in common with a new one.
+type mappingKind struct {
+	limit uint64
+	// A guarded mapping faults from its size up to its limit and the guard. Any other is all writable.
+	guarded bool
+	// pinned means that an unguarded mapping spans its limit, and so never moves.
+	pinned bool
+}
+
+// maxSpans bounds the addresses that memories take for growth and guards. It leaves
+// Go a quarter of 47 bits, and room among the 65,530 mappings that Linux allows.
+const maxSpans = 96 << 40
+
+// spans is the sum of the mappings' spans.
+var spans atomic.Uint64
 
 // mappings is the pool. A mapping in it holds nothing but zeros and its image.
 var mappings struct {
@@ -38,29 +58,89 @@ var mappings struct {
 }
 
 // takeMapping returns size bytes that are zero, but for the given image if it is there already.
-func takeMapping(limit, size uint64, image *dataImage) (*mapping, error) {
-	m := takeIdle(limit, size, image)
+func takeMapping(kind mappingKind, size uint64, image *dataImage) (*mapping, error) {
+	m := takeIdle(kind, size, image)
 	if m == nil {
-		base, err := reserve(limit + memoryGuard)
-		if err != nil {
+		m = &mapping{mappingKind: kind}
+		if err := m.place(size); err != nil {
 			return nil, err
 		}
-		m = &mapping{base: base, limit: limit}
 	}
 	if err := m.resize(size); err != nil {
-		unmap(m.base, m.reservation())
+		m.unmap()
 		return nil, err
 	}
 	return m, nil
 }
 
+// place finds addresses for size bytes, and for as much growth as it can.
+func (m *mapping) place(size uint64) error {
+	ample := !cramped.Load() && spans.Load()+m.limit+memoryGuard <= maxSpans
+	switch {
+	case m.guarded && !ample:
+		return errNoAddresses
+	case m.guarded:
+		return m.mapSpan(m.limit + memoryGuard)
+	case m.pinned:
+		return m.mapSpan(m.limit)
+	case ample && m.mapSpan(m.limit) == nil, m.mapSpan(min(2*size, m.limit)) == nil:
+		return nil
+	}
+	return m.mapSpan(min(size+size/8&^(wasm.PageSize-1), m.limit))
+}
+
+var errNoAddresses = errors.New("the process is short of addresses")
+
+func (m *mapping) mapSpan(span uint64) error {
+	span = max(span, wasm.PageSize)
+	base, err := reserve(span)
+	if err != nil {
+		return err
+	}
+	if !m.guarded {
+		if err := protect(base, uintptr(span), writable); err != nil {
+			unmap(base, span)
+			return err
+		}
+	}
+	m.base, m.span = base, span
+	spans.Add(span)
+	return nil
+}
+
+func (m *mapping) unmap() {
+	for ; m != nil; m = m.former {
+		unmap(m.base, m.span)
+		spans.Add(-m.span)
+	}
+}
+
+// move makes room for size bytes elsewhere. It copies no page of zeros, which may never have been touched.
+func (m *mapping) move(size uint64) error {
+	old, next := new(*m), mapping{mappingKind: m.mappingKind}
+	if err := next.place(size); err != nil {
+		return err
+	}
+	next.size, next.former = old.size, old
+	next.adviseFor(size)
+	var zeros [4 << 10]byte
+	for at, step := uintptr(0), uintptr(len(zeros)); at < uintptr(old.size); at += step {
+		if page := bytesAt(old.base+at, step); !bytes.Equal(page, zeros[:]) {
+			copy(bytesAt(next.base+at, step), page)
+		}
+	}
+	advise(old.base, uintptr(old.size), adviseZero)
+	*m = next
+	return nil
+}
+
 // takeIdle prefers the newest mapping that needs no system call.
-func takeIdle(limit, size uint64, image *dataImage) *mapping {
+func takeIdle(kind mappingKind, size uint64, image *dataImage) *mapping {
 	mappings.Lock()
 	defer mappings.Unlock()
 	best := -1
 	for i, m := range slices.Backward(mappings.idle) {
-		if m.limit != limit || m.image != nil && m.image != image {
+		if m.mappingKind != kind || m.span < size || m.image != nil && m.image != image {
 			continue
 		}
 		if m.size == size && m.image == image {
@@ -77,18 +157,25 @@ func takeIdle(limit, size uint64, image *dataImage) *mapping {
 	return m
 }
 
-func (m *mapping) resize(size uint64) (err error) {
+func (m *mapping) adviseFor(size uint64) {
 	if !m.huge && size >= smallMemory+hugePage {
 		m.huge = true
-		advise(m.base+smallMemory, uintptr(m.limit-smallMemory), adviseHugePages)
+		advise(m.base+smallMemory, uintptr(min(m.limit, m.span)-smallMemory), adviseHugePages)
 	}
-	if size > m.size {
+}
+
+func (m *mapping) resize(size uint64) (err error) {
+	switch {
+	case size > m.span:
+		err = m.move(size)
+	case m.guarded && size > m.size:
 		err = protect(m.base+uintptr(m.size), uintptr(size-m.size), writable)
-	} else if size < m.size {
+	case m.guarded && size < m.size:
 		err = protect(m.base+uintptr(size), uintptr(m.size-size), inaccessible)
 	}
 	if err == nil {
 		m.size = size
+		m.adviseFor(size)
 	}
 	return err
 }
@@ -97,16 +184,14 @@ func (m *mapping) resize(size uint64) (err error) {
 // next guest pay for them, so it is not kept.
 func (m *mapping) release() {
 	switch {
-	case m.huge:
+	case m.huge, m.former != nil:
 	case m.size <= residentMemory && m.image == nil:
 		clear(bytesAt(m.base, uintptr(m.size)))
 		m = m.pool()
 	case wipe(m.base, uintptr(m.size)) == nil:
 		m = m.pool()
 	}
-	if m != nil {
-		unmap(m.base, m.reservation())
-	}
+	m.unmap()
 }
 
 // pool returns the mapping that has to make room, if any.
@@ -124,7 +209,8 @@ func (m *mapping) pool() (evicted *mapping) {
 // abandon frees the pages but keeps their addresses, for a slice that may still be used.
 func (m *mapping) abandon() {
 	advise(m.base, uintptr(m.size), adviseZero)
-	unmap(m.base+uintptr(m.size), m.reservation()-m.size)
+	unmap(m.base+uintptr(m.size), m.span-m.size)
+	spans.Add(m.size - m.span)
 }
 
 // dropMappings frees the idle mappings of an image that is no longer needed.
@@ -133,7 +219,7 @@ func dropMappings(image *dataImage) {
 	defer mappings.Unlock()
 	mappings.idle = slices.DeleteFunc(mappings.idle, func(m *mapping) bool {
 		if m.image == image {
-			unmap(m.base, m.reservation())
+			m.unmap()
 		}
 		return m.image == image
 	})

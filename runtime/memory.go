@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -21,12 +22,15 @@ type memoryRecord struct {
 	size atomic.Uint64
 }
 
-// Memory is a linear memory, as one store has it. It never moves.
+// Memory is a linear memory, as one store has it. It moves when it grows only if it
+// is neither guarded nor shared.
 type Memory struct {
 	*linear
 	store  *Store
 	closed atomic.Bool
 	own    linear // unless it is another store's
+	// checkers are the instances whose code checks bounds, and so must hear of growth.
+	checkers []*Instance
 }
 
 // linear is the memory itself, which several stores may hold if it is shared.
@@ -34,6 +38,7 @@ type linear struct {
 	record memoryRecord
 	limits wasm.Limits
 	users  atomic.Int32
+	mappingKind
 
 	mu      sync.Mutex // guards what follows
 	mapping *mapping
@@ -49,11 +54,22 @@ func mostPages(l wasm.Limits) uint64 {
 	return maxPages32
 }
 
-// NewMemory returns a memory of l.Min pages.
-func (s *Store) NewMemory(l wasm.Limits) (*Memory, error) { return s.newMemory(l, nil) }
+// ErrUnguarded is the error for a module whose code needs guarded memories, when it
+// cannot have them. Nothing has then been changed, and code that checks bounds will do.
+var ErrUnguarded = errors.New("the code needs guarded memories")
+
+// NewMemory returns a memory of l.Min pages, guarded if it can be.
+func (s *Store) NewMemory(l wasm.Limits) (*Memory, error) {
+	if !s.limits.Checks.Bounds {
+		if m, err := s.newMemory(l, true, nil); err != ErrUnguarded {
+			return m, err
+		}
+	}
+	return s.newMemory(l, false, nil)
+}
 
 // newMemory prefers a mapping that holds the given image already.
-func (s *Store) newMemory(l wasm.Limits, image *dataImage) (*Memory, error) {
+func (s *Store) newMemory(l wasm.Limits, guarded bool, image *dataImage) (*Memory, error) {
 	if err := checkLimits(l, mostPages(l)); err != nil {
 		return nil, err
 	}
@@ -68,11 +84,16 @@ func (s *Store) newMemory(l wasm.Limits, image *dataImage) (*Memory, error) {
 		return nil, err
 	}
 	size := l.Min * wasm.PageSize
-	mapping, err := takeMapping(limit, size, image)
-	if err != nil {
-		return nil, fmt.Errorf("cannot map a memory: %w", err)
+	if !guarded && l.HasMax {
+		limit = min(limit/wasm.PageSize, l.Max) * wasm.PageSize
 	}
-	m := &Memory{own: linear{limits: l, mapping: mapping}, store: s}
+	mapping, err := takeMapping(mappingKind{limit, guarded, l.Shared && !guarded}, size, image)
+	if err != nil && guarded {
+		return nil, ErrUnguarded
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: cannot map a memory: %w", ErrLimit, err)
+	}
+	m := &Memory{own: linear{limits: l, mappingKind: mapping.mappingKind, mapping: mapping}, store: s}
 	m.linear = &m.own
 	m.record.base = uint64(mapping.base)
 	m.record.size.Store(size)
@@ -108,7 +129,7 @@ func (s *Store) share(m *Memory) (*Memory, error) {
 
 func (m *Memory) base() uintptr { return uintptr(m.record.base) }
 
-func (m *Memory) reserves(addr uintptr) bool { return uint64(addr-m.base()) < m.mapping.reservation() }
+func (m *Memory) reserves(addr uintptr) bool { return uint64(addr-m.base()) < m.mapping.span }
 
 // Store implements Extern.
 func (m *Memory) Store() *Store { return m.store }
@@ -128,7 +149,7 @@ func (m *Memory) Size() uint64 {
 	return m.record.size.Load()
 }
 
-// Bytes returns the memory in place, until the store is closed.
+// Bytes returns the memory in place, until it grows or the store is closed.
 func (m *Memory) Bytes() []byte { return bytesAt(m.base(), uintptr(m.record.size.Load())) }
 
 // Expose is Bytes for a slice that may outlive the store.
@@ -147,7 +168,7 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	if err := checkGrowth(m.limits, mostPages(m.limits), size/wasm.PageSize, pages, "pages"); err != nil {
 		return 0, err
 	}
-	if err := s.checkRoom(pages, m.mapping.limit-size); err != nil {
+	if err := s.checkRoom(pages, m.limit-size); err != nil {
 		return 0, err
 	}
 	added := pages * wasm.PageSize
@@ -155,12 +176,27 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, fmt.Errorf("%w: %w", ErrLimit, err)
 	}
 	s.memoryUsed += added
+	if !m.limits.Shared {
+		m.record.base = uint64(m.mapping.base)
+	}
 	m.record.size.Store(size + added)
+	for _, in := range m.checkers {
+		in.describeMemories()
+	}
 	return size / wasm.PageSize, nil
 }
 
 // startFrom reports whether a new memory has been given an image's contents.
 func (m *Memory) startFrom(image *dataImage) bool { return m.mapping.load(image) }
+
+// dropMemories frees the store's memories but the first n. None of them has grown.
+func (s *Store) dropMemories(n int) {
+	for _, m := range s.memories[n:] {
+		s.memoryUsed -= m.Size()
+		m.free()
+	}
+	s.memories = s.memories[:n]
+}
 
 func (m *Memory) free() {
 	if m.closed.Store(true); m.users.Add(-1) > 0 {

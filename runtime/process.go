@@ -1,8 +1,10 @@
 package runtime
 
 import (
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -24,9 +26,11 @@ var setup struct {
 	done bool
 }
 
-// Init prepares the process, or says why it cannot run generated code safely.
-// It must succeed before Load or NewStore is called. Calling it again checks
-// that preemption still works.
+// cramped means that the process has too few addresses to spend any on guards or growth.
+var cramped atomic.Bool
+
+// Init prepares the process, or says why it cannot run generated code. It must
+// succeed before Load or NewStore is called.
 func Init() error {
 	setup.Lock()
 	defer setup.Unlock()
@@ -39,18 +43,46 @@ func Init() error {
 		}
 		setup.done = true
 	}
+	return nil
+}
+
+// UseSignals installs the handler that code needs unless it is signalless, or says
+// why that would not be safe. Calling it again checks that preemption still works.
+func UseSignals() error {
+	setup.Lock()
+	defer setup.Unlock()
+	if !setup.done {
+		return errors.ErrUnsupported
+	}
+	if cramped.Load() {
+		return unsupportedError(errNoAddresses.Error() + ", so memories cannot be guarded")
+	}
 	return installHandler()
 }
 
+// chooseArenaSize returns arenaSize, the size that the signal handler assumes, if
+// there is room for that and a few guarded memories.
+func chooseArenaSize() uintptr {
+	const ample, crampedSize = 32 << 30, 128 << 20
+	start, err := reserve(ample)
+	if err != nil {
+		cramped.Store(true)
+		return crampedSize
+	}
+	unmap(start, ample)
+	return sizeOf(arenaSize)
+}
+
 func loadStubs() error {
-	start, err := reserveCode(arenaSize + hugePage)
+	size := chooseArenaSize()
+	start, err := reserveCode(uint64(size + hugePage))
 	if err != nil {
 		return err
 	}
 	base := alignUp(start, hugePage)
 	code, preemptible := target.Stubs(uint64(exitAddress()))
 	first := extent{base, base + alignUp(uintptr(len(code.Code)), pageSize)}
-	slots := extent{base + arenaSize - slotsSize, base + arenaSize}
+	slots := extent{base + size - size/slotsShare, base + size}
 	if err = openCode(first); err == nil {
 		writeCode(func() { copy(bytesAt(base, first.size()), code.Code) })
 		err = sealCode(first)
@@ -59,7 +91,7 @@ func loadStubs() error {
 		err = slotArena.close(slots) // which makes them ordinary pages
 	}
 	if err != nil {
-		unmap(start, arenaSize+hugePage)
+		unmap(start, uint64(size+hugePage))
 		return err
 	}
 	arenaStart, preemptibleStart = base, base+uintptr(preemptible)

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -35,7 +36,7 @@ func must[T any](v T, err error) T {
 }
 
 func prepare(t testing.TB, source string) *codegen.Module {
-	if err := Init(); err != nil {
+	if err := cmp.Or(Init(), UseSignals()); err != nil {
 		t.Fatal(err)
 	}
 	return codegen.NewModule(must(wasm.Decode(must(text.Parse([]byte(source))))), &target.Convention)

@@ -81,7 +81,7 @@ func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 	unmapped := must(mapStack(pageSize))
 	setStackMapped(unmapped.top(), false)
 	gone := unmapped.top() - recordSize
-	unmap(unmapped.reservation, reservationSize(unmapped.size))
+	unmapped.unmap()
 	cycle, header := f.store.stack.header.limit, f.store.stack.top()
 	*at[frameRecord](cycle) = frameRecord{cycle, stubs[0] + 1}
 

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -45,7 +46,7 @@ var sampling atomic.Bool
 // while Lookup still finds its code, and must not keep the Stack. It is bound by
 // the rules for an Observer.
 func StartSampler(period time.Duration, deliver func(Sample)) (*Sampler, error) {
-	if err := Init(); err != nil {
+	if err := cmp.Or(Init(), UseSignals()); err != nil {
 		return nil, err
 	}
 	if !sampling.CompareAndSwap(false, true) {

@@ -41,6 +41,10 @@ func checkPlatform() error {
 	if x := &cpu.X86; !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 || !x.HasFMA || !x.HasPOPCNT {
 		return unsupportedError("the processor lacks x86-64-v3 (AVX2, BMI1, BMI2 and FMA)")
 	}
+	return nil
+}
+
+func checkPreemption() error {
 	for _, name := range [...]string{"asyncpreemptoff", "gccheckmark"} {
 		if debugSetting(name) != 0 {
 			return unsupportedError("GODEBUG sets " + name + ", so a guest could not be preempted")
@@ -78,6 +82,9 @@ func swapAction(signal unix.Signal, next, old *sigaction) error {
 // third handler that arrives later is left alone: Go already requires it to pass
 // on the signals that are not its own.
 func installHandler() error {
+	if err := checkPreemption(); err != nil {
+		return err
+	}
 	for _, signal := range [...]unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGURG, unix.SIGPROF} {
 		var action sigaction
 		if err := swapAction(signal, nil, &action); err != nil {

@@ -5,6 +5,7 @@
 #define SI_VALUE   24
 #define SI_TIMER   -2
 #define UC_R12     72
+#define UC_COUNT   80
 #define UC_FP      120
 #define UC_SP      160
 #define UC_PC      168

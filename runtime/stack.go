@@ -29,7 +29,9 @@ type stackHeader struct {
 	//lint:ignore U1000 only assembly code uses them
 	goSP, goFP uintptr
 	limit      uintptr // the lowest address of the stack
-	fault      fault
+	// count is the register that counts instructions, while Go runs.
+	count int64
+	fault fault
 }
 
 // fault is what the signal handler saw when it stopped a guest.
@@ -39,17 +41,15 @@ type fault struct {
 }
 
 type stack struct {
-	reservation uintptr
-	size        uintptr // with the header
-	header      *stackHeader
+	size   uintptr // with the header
+	header *stackHeader
 }
 
 func (s *stack) top() uintptr { return addressOf(s.header) }
 
 func (s *stack) inGuard(addr uintptr) bool { return s.header.limit-1-addr < abi.StackGuard }
 
-// reservationSize leaves room for a stack and its guard below an aligned address.
-func reservationSize(size uintptr) uint64 { return slotSize + uint64(size) + abi.StackGuard }
+func (s *stack) unmap() { unmap(s.header.limit-abi.StackGuard, uint64(s.size+abi.StackGuard)) }
 
 // stacks is the pool. A Store takes a stack for its first call and keeps it.
 var stacks struct {
@@ -74,17 +74,21 @@ func takeStack(size uintptr) (s *stack, err error) {
 }
 
 func mapStack(size uintptr) (*stack, error) {
-	start, err := reserve(reservationSize(size))
+	// Some of these addresses end a slot, with room for the stack and its guard below.
+	span := slotSize + size + abi.StackGuard
+	start, err := reserve(uint64(span))
 	if err != nil {
 		return nil, err
 	}
 	end := alignUp(start+abi.StackGuard+size, slotSize)
 	if err := protect(end-size, size, writable); err != nil {
-		unmap(start, reservationSize(size))
+		unmap(start, uint64(span))
 		return nil, err
 	}
+	unmap(start, uint64(end-size-abi.StackGuard-start))
+	unmap(end, uint64(start+span-end))
 	advise(end-size, size, adviseSmallPages) // or some systems spend 2 MiB on the first frame
-	s := &stack{reservation: start, size: size, header: at[stackHeader](end - headerSize)}
+	s := &stack{size: size, header: at[stackHeader](end - headerSize)}
 	s.header.limit = end - size
 	setStackMapped(s.top(), true)
 	return s, nil
@@ -105,8 +109,31 @@ func (s *stack) release() {
 	if len(stacks.idle) == maxPooledStacks {
 		oldest := stacks.idle[0]
 		setStackMapped(oldest.top(), false)
-		unmap(oldest.reservation, reservationSize(oldest.size))
+		oldest.unmap()
 		stacks.idle = slices.Delete(stacks.idle, 0, 1)
 	}
 	stacks.idle = append(stacks.idle, s)
+}
+
+// takeStack gives the store the stack that it keeps.
+func (s *Store) takeStack() (err error) {
+	size := uintptr(s.limits.Stack)
+	if s.limits.Checks.Signalless {
+		size += abi.StackSlack
+	}
+	if s.stack, err = takeStack(alignUp(size, pageSize)); err != nil {
+		return err
+	}
+	s.stackTop, s.stack.header.count, s.meter.count = s.stack.top(), 0, &s.stack.header.count
+	for _, in := range s.instances {
+		in.setAddress(abi.ContextStackLimit, s.stackLimit())
+	}
+	return nil
+}
+
+func (s *Store) stackLimit() uintptr {
+	if s.stack == nil {
+		return 0
+	}
+	return s.stack.header.limit + abi.StackSlack
 }

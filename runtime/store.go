@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/wasmjit/wasmjit/codegen"
+
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -12,6 +14,9 @@ import (
 // Limits bounds a store's linear memories, its tables and objects, and its stack, in bytes.
 type Limits struct {
 	Memory, Heap, Stack uint64
+	Fuel                uint64
+	// Checks is what all its code does. Some may check bounds even if this does not say so.
+	Checks codegen.Checks
 	// CollectAlways collects garbage at every allocation.
 	CollectAlways bool
 }
@@ -28,6 +33,7 @@ type Store struct {
 	// The first call takes the stack.
 	stack    *stack
 	stackTop uintptr
+	meter    meter
 
 	limits               Limits
 	memoryUsed, heapUsed uint64
@@ -73,6 +79,7 @@ func NewStore(limits Limits) (*Store, error) {
 		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
 	}
 	s := &Store{user: unused, limits: limits}
+	s.SetFuel(limits.Fuel)
 	s.caller.store, s.instances, s.memories, s.tables = s, s.oneInstance[:0], s.oneMemory[:0], s.oneTable[:0]
 	return s, nil
 }

@@ -1,6 +1,7 @@
 // The switches between a goroutine's stack and a guest's. Go cannot unwind through
 // a function that writes SP, so none of those is on the goroutine's stack while
 // Go code runs. Every call meets its own return, which keeps returns predictable.
+// R13 is the count of instructions, for code that keeps one.
 
 #include "go_asm.h"
 #include "funcdata.h"
@@ -13,6 +14,7 @@ TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-73
 	HEADER(R13)
 	MOVQ SP, stackHeader_goSP(R13)
 	MOVQ BP, stackHeader_goFP(R13)
+	MOVQ stackHeader_count(R13), R13
 
 	// The frame record that enter would have pushed goes on the guest stack.
 	MOVQ    link+32(FP), AX
@@ -43,10 +45,11 @@ TEXT ·enter(SB), NOSPLIT|NOFRAME, $0-73
 	MOVQ BP, SP
 	CALL R10
 
-	MOVQ SP, R13
-	HEADER(R13)
-	MOVQ stackHeader_goSP(R13), SP
-	MOVQ stackHeader_goFP(R13), BP
+	MOVQ SP, R10
+	HEADER(R10)
+	MOVQ R13, stackHeader_count(R10)
+	MOVQ stackHeader_goSP(R10), SP
+	MOVQ stackHeader_goFP(R10), BP
 	VZEROUPPER
 	MOVQ AX, general+56(FP)
 	MOVQ X0, vector+64(FP)
@@ -63,10 +66,11 @@ TEXT ·unwind(SB), NOSPLIT|NOFRAME, $0-73
 TEXT exit<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ BP, -8(SP)
 	LEAQ -8(SP), R12
-	MOVQ SP, R13
-	HEADER(R13)
-	MOVQ stackHeader_goSP(R13), SP
-	MOVQ stackHeader_goFP(R13), BP
+	MOVQ SP, R10
+	HEADER(R10)
+	MOVQ R13, stackHeader_count(R10)
+	MOVQ stackHeader_goSP(R10), SP
+	MOVQ stackHeader_goFP(R10), BP
 	VZEROUPPER
 	JMP  ·hostcall(SB)
 
@@ -141,6 +145,7 @@ TEXT resume<>(SB), NOSPLIT|NOFRAME, $0
 	HEADER(R13)
 	MOVQ    SP, stackHeader_goSP(R13)
 	MOVQ    BP, stackHeader_goFP(R13)
+	MOVQ    stackHeader_count(R13), R13
 	TESTQ   R11, R11
 	CMOVQEQ BP, R11
 	MOVQ    R11, -16(R10)

@@ -61,6 +61,15 @@ func (f frame) site(trapping bool) (codegen.Site, bool) {
 	return codegen.Site{}, false
 }
 
+// stopped returns the trap of code that has called abi.Stop, whose host exit is at p.
+func stopped(p position) *Trap {
+	p = p.caller(nil, abi.FrameLinked)
+	code, _ := Lookup(p.instruction())
+	offset := uint32(p.pc - code.Addr())
+	site := code.Sites[sort.Search(len(code.Sites), func(i int) bool { return code.Sites[i].PC >= offset })-1]
+	return (&Trap{Kind: site.Trap()}).trace(position{pc: code.Addr() + uintptr(site.PC), fp: p.fp, interrupted: true})
+}
+
 // faultError returns the trap that the last fault stands for. A fault that the
 // compilers did not plan is a bug in them, and never passes for a trap.
 func (s *Store) faultError() error {

@@ -40,7 +40,12 @@ type shapeTable struct {
 }
 
 // maxTypeIDs bounds the distinct types in the process, once any needs the table.
-const maxTypeIDs = 1 << 24
+func maxTypeIDs() wasm.TypeID {
+	if cramped.Load() {
+		return 1 << 17
+	}
+	return 1 << 24
+}
 
 // define describes registered types. objects is nil, or parallel to ids.
 func (t *shapeTable) define(ids []wasm.TypeID, objects []*abi.Object) error {
@@ -55,8 +60,8 @@ func (t *shapeTable) define(ids []wasm.TypeID, objects []*abi.Object) error {
 		}
 	}
 	for i, id := range ids {
-		if id >= maxTypeIDs {
-			return fmt.Errorf("%w: the process has %d distinct types", ErrLimit, maxTypeIDs)
+		if id >= maxTypeIDs() {
+			return fmt.Errorf("%w: the process has %d distinct types", ErrLimit, maxTypeIDs())
 		}
 		t.defineSupers(id)
 		if objects != nil && objects[i] != nil {
@@ -67,7 +72,7 @@ func (t *shapeTable) define(ids []wasm.TypeID, objects []*abi.Object) error {
 }
 
 func (t *shapeTable) mapSupers() error {
-	const size uint64 = maxTypeIDs << abi.SupersShift
+	size := uint64(maxTypeIDs()) << abi.SupersShift
 	base, err := reserve(size)
 	if err != nil {
 		return err

@@ -41,6 +41,8 @@ func compareTiers(t *testing.T, seeds difftest.Seeds, more ...difftest.Engine) {
 	}
 	difftest.Compare(t, seeds, difftest.Wasmjit{Tier: wasmjit.TierBaseline}.Engine(t), append([]difftest.Engine{
 		difftest.Wasmjit{Tier: wasmjit.TierOptimized}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierBaseline, Bounds: wasmjit.BoundsExplicit}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierOptimized, Bounds: wasmjit.BoundsExplicit}.Engine(t),
 		difftest.Wasmjit{Tier: wasmjit.TierAuto, MaxTierUp: 7, Observe: observe}.Engine(t),
 		difftest.Wasmjit{Tier: wasmjit.TierAuto, MaxTierUp: 50, Observe: observe, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t),
 	}, more...)...)
@@ -155,17 +157,9 @@ func runMutant(ctx context.Context, engine *wasmjit.Engine, binary []byte, inval
 		return err
 	}
 	defer store.Close()
-	imports := wasmjit.Externs{}
-	for _, im := range module.Imports() {
-		if t, ok := im.Type.(wasmjit.FuncType); ok {
-			imports[im.Name] = wasmjit.NewHostFunc(t, func(*wasmjit.Caller, []wasmjit.Value) ([]wasmjit.Value, error) {
-				return difftest.Values(t.Results, nil), nil
-			})
-		}
-	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
 	defer cancel()
-	instance, err := store.Instantiate(ctx, module, wasmjit.Imports{wasmgen.HostModule: imports})
+	instance, err := store.Instantiate(ctx, module, idleImports(module))
 	if err != nil {
 		return unlessGuestsFault(err)
 	}
@@ -188,4 +182,17 @@ func unlessGuestsFault(err error) error {
 		return nil
 	}
 	return err
+}
+
+// idleImports gives a generated module functions that return zeros.
+func idleImports(module *wasmjit.Module) wasmjit.Imports {
+	imports := wasmjit.Externs{}
+	for _, im := range module.Imports() {
+		if t, ok := im.Type.(wasmjit.FuncType); ok {
+			imports[im.Name] = wasmjit.NewHostFunc(t, func(*wasmjit.Caller, []wasmjit.Value) ([]wasmjit.Value, error) {
+				return difftest.Values(t.Results, nil), nil
+			})
+		}
+	}
+	return wasmjit.Imports{wasmgen.HostModule: imports}
 }

@@ -117,22 +117,23 @@ func TestRuntimeBackstopReplacesIgnoredSignal(t *testing.T) {
 		s := newSandbox(t, wasmjit.TierAuto)
 		signal.Ignore(syscall.SIGURG)
 		s.outwait(s.loadEndless(), "loop")
-		s.expect(errorOf(wasmjit.NewEngine(wasmjit.Config{})), errors.ErrUnsupported)
+		s.equal(succeeded(wasmjit.NewEngine(wasmjit.Config{})).Bounds(), wasmjit.BoundsExplicit)
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGURG)
-		s.expect(errorOf(wasmjit.NewEngine(wasmjit.Config{})), nil)
+		s.equal(succeeded(wasmjit.NewEngine(wasmjit.Config{})).Bounds(), wasmjit.BoundsGuard)
 	}, "GOMAXPROCS=1")
 }
 
-func TestRuntimeRefusesWithoutPreemption(t *testing.T) {
-	isolated(t, func() {
-		_, err := wasmjit.NewEngine(wasmjit.Config{})
-		if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "asyncpreemptoff") {
-			t.Errorf("got %v", err)
-		}
-		if err := wasmjit.Validate(t.Context(), []byte("\x00asm\x01\x00\x00\x00")); err != nil {
-			t.Error(err)
-		}
-	}, "GODEBUG=asyncpreemptoff=0,asyncpreemptoff=1")
+func TestRuntimePollsWithoutPreemption(t *testing.T) {
+	inSandboxes(t, func(s sandbox) {
+		isolated(s.T, func() {
+			_, err := wasmjit.NewEngine(wasmjit.Config{Bounds: wasmjit.BoundsGuard})
+			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "asyncpreemptoff") {
+				s.Errorf("got %v", err)
+			}
+			s.equal(s.engine.Bounds(), wasmjit.BoundsExplicit)
+			s.outwait(s.loadEndless(), "loop", "tree", "host", "fill", "copy", "table")
+		}, "GODEBUG=asyncpreemptoff=0,asyncpreemptoff=1", "GOMAXPROCS=1")
+	})
 }
 
 const faultingGuest = `(import "host" "f" (func $host (param i32) (result i32))) (memory 1)

@@ -35,6 +35,10 @@ var scriptModes = []struct {
 	{"opt", wasmjit.Config{Tier: wasmjit.TierOptimized}, true},
 	{"auto", wasmjit.Config{}, false},
 	{"forced", wasmjit.Config{TierUpAfter: 1}, true},
+	{"explicit-baseline", wasmjit.Config{Tier: wasmjit.TierBaseline, Bounds: wasmjit.BoundsExplicit}, false},
+	{"explicit-opt", wasmjit.Config{Tier: wasmjit.TierOptimized, Bounds: wasmjit.BoundsExplicit}, true},
+	{"explicit-forced", wasmjit.Config{TierUpAfter: 1, Bounds: wasmjit.BoundsExplicit}, false},
+	{"fuel-forced", wasmjit.Config{TierUpAfter: 2, Fuel: true}, false},
 }
 
 // warmCacheVariable gives a child process the cache that its parent has filled.

@@ -49,6 +49,8 @@ var options = [...]option{
 	{"invoke", "=NAME", "Call this export with the arguments and print its results", (*settings).setInvoke},
 	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
 	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},
+	{"fuel", "=N", "Stop after N instructions, counted alike in every tier", (*settings).setFuel},
+	{"bounds", "=guard|explicit", "Guard pages and signals, or checks in the code; chosen by itself", (*settings).setBounds},
 	{"max-memory", "=SIZE", "Bound the linear memories, such as 64M; the default is 4G", (*settings).setMaxMemory},
 	{"max-stack", "=SIZE", "Bound the guest's call stack; the default is 8M", (*settings).setMaxStack},
 	{"max-files", "=N", "Bound the guest's open descriptors; the default is 1024", (*settings).setMaxFiles},
@@ -83,6 +85,16 @@ func (o option) define(flags *flag.FlagSet, s *settings) {
 }
 
 func (s *settings) setTier(name string) error { return s.engine.Tier.UnmarshalText([]byte(name)) }
+
+func (s *settings) setBounds(name string) error { return s.engine.Bounds.UnmarshalText([]byte(name)) }
+
+func (s *settings) setFuel(value string) (err error) {
+	if s.limits.Fuel, err = strconv.ParseUint(value, 10, 64); err != nil || s.limits.Fuel == 0 {
+		return errors.New("want a whole number, 1 or more")
+	}
+	s.engine.Fuel = true
+	return nil
+}
 
 func (s *settings) setPerf(mode string) error {
 	if mode == "true" { // what package flag passes for a flag without a value

@@ -37,7 +37,7 @@ type command struct {
 }
 
 func commands() []command {
-	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "invoke", "preload", "timeout",
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "invoke", "preload", "timeout", "fuel", "bounds",
 		"max-memory", "max-stack", "max-files", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
@@ -46,9 +46,9 @@ func commands() []command {
 			append([]string{"perf-data"}, runFlags...), recordDetails, parseRecord, record},
 		{"explore", "MODULE", "Show a function's source, wasm, IR and machine code side by side",
 			[]string{"func", "tier", "profile", "html", "source-dir"}, exploreDetails, parseMixed, exploreModule},
-		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "jobs", "cache-dir", "no-cache"}, compileDetails, parseMixed, compile},
+		{"compile", "MODULE", "Compile every function into the cache, and run nothing", []string{"tier", "bounds", "fuel", "jobs", "cache-dir", "no-cache"}, compileDetails, parseMixed, compile},
 		{"validate", "MODULE...", "Check modules against WebAssembly 3.0", nil, validateDetails, parseMixed, validate},
-		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after", "cache-dir", "no-cache"},
+		{"wast", "FILE_OR_FOLDER...", "Run test scripts in the format of the official suite", []string{"tier", "tier-up-after", "bounds", "fuel", "cache-dir", "no-cache"},
 			wastDetails, parseMixed, runScripts},
 		{"cache", "dir|clean", "Show or empty the cache of compiled code", []string{"cache-dir"}, cacheDetails, parseMixed, manageCache},
 		{"version", "", "Print the version, and whether this machine can run guests", nil, "", parseMixed, version},
@@ -153,6 +153,9 @@ func report(err error) int {
 	if trap, ok := errors.AsType[*wasmjit.Trap](err); ok {
 		fmt.Fprint(os.Stderr, trap.StackTrace())
 		return statusTrap
+	}
+	if errors.Is(err, wasmjit.ErrFuel) {
+		return statusTimeout
 	}
 	if stop, ok := errors.AsType[*stopError](err); ok {
 		return stop.status

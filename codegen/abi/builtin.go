@@ -37,6 +37,11 @@ const (
 	// cannot move there. It resets the counter, and returns 0 or the address of
 	// optimized code that takes over the frame at that loop.
 	TierUp
+	// Stop is how signalless code traps. The last trap site before its return address says why.
+	Stop
+	// Poll is called when the count of instructions is negative, and sets it anew. It
+	// preserves every other register but the scratch ones, and no object moves.
+	Poll
 	NumBuiltins
 )
 
@@ -67,6 +72,8 @@ var builtins = [NumBuiltins]struct {
 	ArrayInitElem: {"array.init_elem", 5, 0},
 	Throw:         {"throw", 1, 0},
 	TierUp:        {"tier-up", 2, 1},
+	Stop:          {"trap", 0, 0},
+	Poll:          {"poll", 0, 0},
 }
 
 var words = []wasm.ValType{wasm.I64, wasm.I64, wasm.I64, wasm.I64, wasm.I64}

@@ -25,6 +25,11 @@ const (
 	// MaxUnprobedFrame is the largest step by which SP may move down without
 	// touching the stack, so that it can never step over the guard.
 	MaxUnprobedFrame = StackGuard / 2
+
+	// StackSlack is the room below ContextStackLimit: for a frame of up to
+	// MaxUncountedFrame, which its function's check need not count, and then the stubs.
+	StackSlack        = 4 << 10
+	MaxUncountedFrame = 1 << 10
 )
 
 // AlignFrame rounds a size up to a multiple of FrameAlign.

@@ -19,7 +19,8 @@ const (
 	ContextOwner      = 16 // how the runtime finds the instance
 	ContextHeap       = 24 // the address of the store's heap record
 	ContextSupers     = 32 // the address of the table of supertypes
-	contextHeaderSize = 40
+	ContextStackLimit = 40 // the lowest SP that signalless code may have
+	contextHeaderSize = 48
 )
 
 // The record of a memory.
@@ -33,7 +34,8 @@ const (
 	MemoryEntryRecord = 0  // the address of its record
 	MemoryEntryDelta  = 8  // its base less the first memory's
 	MemoryEntryLimit  = 16 // the size that it can never exceed
-	memoryEntrySize   = 24
+	MemoryEntrySize   = 24 // its size in bytes, unless it is shared
+	memoryEntryBytes  = 32
 )
 
 // The record of a table, whose elements are references.
@@ -89,7 +91,7 @@ func NewLayout(m *wasm.Module) *Layout {
 	for i := range l.Tables {
 		l.Tables[i] = l.place(TableRecordSize, uint32(i) < m.ImportedTables)
 	}
-	l.memories = l.place(int32(len(m.Memories))*memoryEntrySize, false).Offset
+	l.memories = l.place(int32(len(m.Memories))*memoryEntryBytes, false).Offset
 	l.tags = l.place(int32(len(m.Tags))*8, false).Offset
 	l.typeIDs = l.place(int32(len(m.Types)+1)/2*8, false).Offset
 	for i := range uint32(len(l.Funcs)) {
@@ -119,8 +121,11 @@ func (l *Layout) layOutObjects(m *wasm.Module) {
 
 // Memory returns the place of a memory's entry.
 func (l *Layout) Memory(index uint32) Place {
-	return Place{Offset: l.memories + memoryEntrySize*int32(index)}
+	return Place{Offset: l.memories + memoryEntryBytes*int32(index)}
 }
+
+// MemoryAt is the inverse of Memory.
+func (l *Layout) MemoryAt(p Place) uint32 { return uint32(p.Offset-l.memories) / memoryEntryBytes }
 
 // Tag returns the place of the word that identifies a tag.
 func (l *Layout) Tag(index uint32) Place { return Place{Offset: l.tags + 8*int32(index)} }

@@ -42,7 +42,7 @@ func (s Stub) String() string {
 const (
 	ImageGeneral = 0   // 8 bytes each
 	ImageVector  = 64  // 16 bytes each
-	ImageMemory  = 192 // the memory base, in the image of a host exit; for StubCompile, the code
+	ImageMemory  = 192 // for StubCompile, the code to go on to
 	ImageContext = 200 // the caller's context, in the image of a host exit
 	ImageRecord  = 208 // the frame record of a host exit
 	ImageStack   = ImageRecord + FrameIncoming

@@ -19,9 +19,8 @@ const (
 
 // Call calls a function of the same instance, or a builtin.
 func (m *Masm) Call(c codegen.Callee, sig *codegen.Signature) {
-	if _, ok := c.Builtin(); ok {
-		m.AddReloc(c)
-		m.put(directCall, directCallSize)
+	if b, ok := c.Builtin(); ok {
+		m.callBuiltin(b)
 		m.AddSite(abi.NoTrap)
 		return
 	}
@@ -196,7 +195,8 @@ func (m *Masm) TailCallRef(own, sig *codegen.Signature) {
 // own, and starts the jump. The frame chain is whole at every instruction.
 func (m *Masm) leaveFor(own, sig *codegen.Signature) {
 	if own.ParamBytes|sig.ParamBytes != 0 {
-		const record, count, word = R12, R13, vtemp
+		const record, count, word = R12, ScratchReg, vtemp
+		m.inst(VMOVD|W, vtemp2, reg(ScratchReg))
 		m.inst(LEA|W, record, Frame(own.ParamBytes-sig.ParamBytes))
 		// A copy of the frame record below the arguments serves while both move up.
 		for offset := int32(8); offset >= 0; offset -= 8 {
@@ -210,6 +210,7 @@ func (m *Masm) leaveFor(own, sig *codegen.Signature) {
 		m.inst(VMOVUPSST, word, indexed(record, count, 0, 0))
 		m.aluImm(SUB, reg(count), abi.FrameAlign)
 		m.Branch(AboveEqual, loop)
+		m.inst(VMOVDST|W, vtemp2, reg(ScratchReg))
 		m.moveGeneral(W, RBP, record)
 		m.inst0(LEAVE)
 	} else {

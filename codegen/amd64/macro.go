@@ -43,6 +43,12 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 	case codegen.MacroBound:
 		m.inst(CMP|W, x, inContext(mac.Place.Offset+abi.MemoryEntryLimit))
 		m.TrapIf(Above, abi.TrapMemoryBounds)
+	case codegen.MacroInBounds:
+		m.checkBounds(mac, x)
+	case codegen.MacroTrapIf:
+		m.TrapIf(m.CompareZero(wasm.KindI32, reg(x)).Not(), abi.Trap(mac.N))
+	case codegen.MacroCharge:
+		m.charge(mac)
 	case codegen.MacroNonNull:
 		m.trapIfNull(x, abi.TrapNull)
 	case codegen.MacroCast:

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -25,6 +26,7 @@ type Masm struct {
 	frameSize int32
 	// frameSetup follows the instruction that ClosePrologue patches.
 	frameSetup   Label
+	stackCheck   Label // likewise
 	frameOrigin  codegen.Origin
 	rarePaths    []rarePath
 	jumpTables   []jumpTable
@@ -106,7 +108,9 @@ func (m *Masm) pushFrameRecord() {
 
 // reserveFrame touches the stack often enough that SP cannot step over the guard.
 func (m *Masm) reserveFrame(size int32) {
-	if size > abi.MaxUnprobedFrame {
+	if m.Checks.Signalless {
+		m.checkStack(size)
+	} else if size > abi.MaxUnprobedFrame {
 		probed := size - size%abi.MaxUnprobedFrame
 		size -= probed
 		m.inst(LEA|W, ScratchReg, Outgoing(-probed))
@@ -127,6 +131,9 @@ const frameSetupSize = 7
 // OpenPrologue is Prologue for a frame whose size only ClosePrologue will know.
 func (m *Masm) OpenPrologue() {
 	m.pushFrameRecord()
+	if m.Checks.Signalless {
+		m.stackCheck = m.checkStack(math.MaxInt32)
+	}
 	m.put(0xec8148, frameSetupSize) // sub rsp, 0
 	m.frameSetup, m.frameOrigin = m.here(), m.Origin()
 }
@@ -134,12 +141,15 @@ func (m *Masm) OpenPrologue() {
 // ClosePrologue sets the size of the frame that OpenPrologue began.
 func (m *Masm) ClosePrologue(frameSize int32) {
 	m.frameSize = frameSize
-	end := m.LabelPC(m.frameSetup)
-	setup := m.Bytes()[end-frameSetupSize : end]
-	if frameSize <= abi.MaxUnprobedFrame {
-		binary.LittleEndian.PutUint32(setup[frameSetupSize-4:], uint32(frameSize))
+	if m.Checks.Signalless {
+		m.patchInt32(m.stackCheck, -frameSize)
+	}
+	if frameSize <= abi.MaxUnprobedFrame || m.Checks.Signalless {
+		m.patchInt32(m.frameSetup, frameSize)
 		return
 	}
+	end := m.LabelPC(m.frameSetup)
+	setup := m.Bytes()[end-frameSetupSize : end]
 	probe := rarePath{kind: rareLargeFrame, entry: m.NewLabel(), resume: m.frameSetup, origin: m.frameOrigin, size: frameSize}
 	m.rarePaths = append(m.rarePaths, probe)
 	fillWithNops(setup[:frameSetupSize-longJump])
@@ -167,8 +177,11 @@ func (m *Masm) popFrame() {
 
 // Trap stops the guest.
 func (m *Masm) Trap(t abi.Trap) {
-	m.AddSite(t)
-	m.inst0(UD2)
+	if m.AddSite(t); m.Checks.Signalless {
+		m.callBuiltin(abi.Stop)
+	} else {
+		m.inst0(UD2)
+	}
 }
 
 // ZeroFrame clears size bytes, a multiple of 8, from Frame(offset) upward.

@@ -21,6 +21,7 @@ type rareKind uint8
 
 const (
 	rareTrap rareKind = iota
+	rarePoll
 	rareLargeFrame
 	rareForeignCall
 	rareContext
@@ -54,6 +55,9 @@ func (m *Masm) emitRarePaths() {
 		switch p.kind {
 		case rareTrap:
 			m.Trap(p.trap)
+		case rarePoll:
+			m.Call(codegen.BuiltinCallee(abi.Poll), nil)
+			m.Jump(p.resume)
 		case rareLargeFrame:
 			m.reserveFrame(p.size)
 			m.Jump(p.resume)

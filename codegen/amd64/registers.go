@@ -73,6 +73,8 @@ const (
 const (
 	ContextReg = R14
 	MemoryReg  = R15
+	// CountReg counts instructions in code whose checks say so, and is otherwise allocatable.
+	CountReg = R13
 	// IndirectIndexReg holds the element index for CallIndirect.
 	IndirectIndexReg = R10
 	// ScratchReg, like vtemp and vtemp2, belongs to the macro-assembler.

@@ -31,9 +31,10 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	emit(abi.StubHostExit, codegen.HostExit, func() { m.hostExit(exit, true) })
 	toGo := emit(abi.StubIntegerHostExit, codegen.HostExit, func() { m.hostExit(exit, false) })
 	emit(abi.StubCompile, codegen.OtherStub, func() { m.compileExit(exit) })
-	emit(abi.StubPreempt, codegen.OtherStub, func() { m.preempt(toGo) })
+	emit(abi.StubPreempt, codegen.OtherStub, func() { m.interlude(abi.StubPreempt, toGo) })
+	emit(abi.Stub(abi.Poll), codegen.OtherStub, func() { m.interlude(abi.Stub(abi.Poll), toGo) })
 	for b := range abi.NumBuiltins {
-		if b != abi.MemoryCopy && b != abi.MemoryFill {
+		if b != abi.MemoryCopy && b != abi.MemoryFill && b != abi.Poll {
 			emit(abi.Stub(b), codegen.OtherStub, func() {
 				m.movImm(ScratchReg, uint64(b))
 				m.put(branchWord(always, false, int32(toGo-m.PC())))
@@ -45,7 +46,9 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	preemptible = emit(abi.Stub(abi.MemoryCopy), codegen.OtherStub, m.memoryCopy)
 	m.Align(bulkAlign, padding)
 	emit(abi.Stub(abi.MemoryFill), codegen.OtherStub, m.memoryFill)
-	return m.Batch(), preemptible
+	batch = m.Batch()
+	batch.LinkStubs(Link)
+	return batch, preemptible
 }
 
 const bulkAlign = 32
@@ -106,7 +109,6 @@ func (m *Masm) moveImage(general, vector Enc, withVectors bool) {
 // returns with the frame pointer at the copy.
 func (m *Masm) hostExit(exit uint64, withVectors bool) {
 	m.visitGo(exit, withVectors)
-	m.inst(MOV|W, MemoryReg, Outgoing(abi.ImageMemory))
 	m.Return(0)
 }
 
@@ -116,7 +118,6 @@ const tailMark = 0x2e
 
 func (m *Masm) compileExit(exit uint64) {
 	m.visitGo(exit, true)
-	m.inst(MOV|W, MemoryReg, inContext(abi.ContextMemoryBase))
 	m.inst(MOV|W, ScratchReg, Outgoing(abi.ImageMemory))
 	m.inst0(LEAVE)
 	m.put(tailMark, 1)
@@ -141,14 +142,13 @@ func (m *Masm) visitGo(exit uint64, withVectors bool) {
 	context := Outgoing(abi.ImageContext)
 	m.Prologue(abi.ImageRecord)
 	m.inst(MOVST|W, ContextReg, context)
-	m.inst(MOVST|W, MemoryReg, Outgoing(abi.ImageMemory))
 	m.moveImage(MOVST, VMOVUPSST, withVectors)
 	// exit adds a word below the return address, where a fault would be fatal. SP is
 	// aligned, so the two share a page and the call faults first.
 	m.movImm(R10, exit)
 	m.inst1(CALLMEM, reg(R10))
 	m.moveImage(MOV, VMOVUPS, withVectors)
-	m.inst(MOV|W, ContextReg, context)
+	m.loadContext(context) // Go may have moved the memory
 }
 
 const (
@@ -159,15 +159,22 @@ const (
 	PreemptBytes = savedBytes + abi.ImageStack + 64
 )
 
-func (m *Masm) preempt(toGo uint32) {
+// interlude visits Go as stub s, and leaves the registers and flags as they were.
+func (m *Masm) interlude(s abi.Stub, toGo uint32) {
 	m.pushFrameRecord()
 	m.inst0(pushFlags)
 	m.inst(LEA|W, RSP, Outgoing(-savedBytes))
 	m.moveEveryRegister(MOVST, VMOVUPSST)
-	m.movImm(ScratchReg, uint64(abi.StubPreempt))
+	if s == abi.StubPreempt {
+		m.moveGeneral(W, ContextReg, RSP) // the host exit reads through it, and no register is trusted here
+	}
+	m.movImm(ScratchReg, uint64(s))
 	call := m.PC()
 	m.put(directCall, directCallSize)
 	Link(m.Bytes(), call, int64(toGo)-int64(call))
+	if s != abi.StubPreempt {
+		m.inst(MOVST|W, CountReg, savedGeneral(CountReg))
+	}
 	m.moveEveryRegister(MOV, VMOVUPS)
 	m.inst(LEA|W, RSP, Outgoing(savedBytes))
 	m.inst0(popFlags)
@@ -178,7 +185,9 @@ func (m *Masm) moveEveryRegister(general, vector Enc) {
 	for i := range Reg(16) {
 		m.inst(vector|L256, XMM0+i, Outgoing(ymmSize*int32(i)))
 		if i != RSP && i != RBP {
-			m.inst(general|W, i, Outgoing(savedVectorBytes+8*int32(i)))
+			m.inst(general|W, i, savedGeneral(i))
 		}
 	}
 }
+
+func savedGeneral(r Reg) Operand { return Outgoing(savedVectorBytes + 8*int32(r)) }

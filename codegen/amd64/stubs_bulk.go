@@ -50,7 +50,9 @@ func atIndex(base Reg, offset int32) Operand   { return indexed(base, bulkIndex,
 
 // openBulk traps unless the ranges at all the offsets lie in memory, and sets bulkDst.
 func (m *Masm) openBulk(offsets ...Reg) {
+	m.Checks.Signalless = false
 	m.Prologue(0)
+	m.Checks.Signalless = true // its traps serve all code, and its frame fits in the slack
 	m.inst(MOV|W, RDX, inContext(abi.ContextMemory))
 	m.inst(MOV|W, RDX, codegen.Mem(RDX, abi.MemorySize))
 	m.inst(SUB|W, RDX, reg(bulkCount))

@@ -57,6 +57,14 @@ func RegsOf(k wasm.Kind) codegen.RegSet {
 	return GeneralRegs
 }
 
+// Usable returns the registers that a tier may allocate under the given checks.
+func Usable(c codegen.Checks) codegen.RegSet {
+	if c.Counts() {
+		return AllRegs &^ amd64.CountReg.Set()
+	}
+	return AllRegs
+}
+
 // RegName returns the name of a register.
 func RegName(r codegen.Reg) string { return amd64.RegName(r) }
 

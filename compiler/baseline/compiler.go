@@ -15,6 +15,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/codegen/target"
+	"github.com/wasmjit/wasmjit/compiler/fuel"
 	"github.com/wasmjit/wasmjit/compiler/lower"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -30,7 +31,10 @@ type Compiler struct {
 	reader wasm.Reader
 	lower  lower.Lowering
 
+	meter fuel.Meter
+
 	plainMemory bool
+	usable      codegen.RegSet
 
 	index     uint32
 	sig       *codegen.Signature
@@ -60,14 +64,17 @@ type Compiler struct {
 
 // New returns a compiler that appends to the batch of masm.
 func New(m *codegen.Module, masm *target.Masm) *Compiler {
-	c := &Compiler{module: m, masm: masm, plainMemory: m.PlainMemory()}
+	c := &Compiler{module: m, masm: masm, plainMemory: m.PlainMemory(), usable: target.Usable(m.Checks)}
 	c.lower = lower.Lowering{Tier: primitives{c}, Module: m, Reader: &c.reader}
 	return c
 }
 
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error {
-	c.masm.Relax, c.masm.TailCalls = false, c.module.TailCalls
+	if err := c.meter.Prepare(c.module, index); err != nil {
+		return err
+	}
+	c.masm.Relax, c.masm.TailCalls, c.masm.Checks = false, c.module.TailCalls, c.module.Checks
 	c.masm.Begin()
 	err := c.function(index)
 	if err == nil {
@@ -128,6 +135,12 @@ func (c *Compiler) locate() {
 	}
 }
 
+func (c *Compiler) pay() {
+	if charge, due := c.meter.Due(c.masm.Pos); due && !c.dead {
+		c.lower.Charge(charge)
+	}
+}
+
 // body compiles instructions until the function ends, and reports false if it
 // had to give up before that.
 func (c *Compiler) body() bool {
@@ -143,7 +156,9 @@ func (c *Compiler) body() bool {
 			c.pushConst(wasm.KindI32, int64(r.I32Const()))
 			continue
 		}
-		c.locate()
+		if c.locate(); c.masm.Pos >= c.meter.NextAt {
+			c.pay()
+		}
 		info := op.Info()
 		// A chain in order of frequency beats a jump table, as in the reader.
 		switch class := info.Class; {
@@ -251,12 +266,12 @@ func (c *Compiler) rare(op wasm.Op) {
 		c.masm.Shuffle(c.pushResult(wasm.KindV128), x, y, lanes)
 	case wasm.ClassLoadLane:
 		arg, lane := r.LoadLane(op)
-		offset, vector, index := c.address(arg, 1), c.popReg(), c.popRegOrImm()
+		offset, vector, index := c.address(op, arg, 1), c.popReg(), c.popRegOrImm()
 		dst := c.pushResult(wasm.KindV128)
 		c.masm.LoadLane(op, dst, vector, c.masm.Heap(index, offset), lane)
 	case wasm.ClassStoreLane:
 		arg, lane := r.StoreLane(op)
-		offset, vector := c.address(arg, 1), c.popReg()
+		offset, vector := c.address(op, arg, 1), c.popReg()
 		c.masm.StoreLane(op, c.masm.Heap(c.popRegOrImm(), offset), vector, lane)
 	case wasm.ClassRefIsNull:
 		r.RefIsNull()

@@ -32,22 +32,22 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 }
 
 func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
-	offset, index := c.address(arg, 0), c.popRegOrImm()
+	offset, index := c.address(op, arg, 0), c.popRegOrImm()
 	dst := c.pushResult(result)
 	c.masm.Load(op, dst, c.masm.Heap(index, offset))
 }
 
 func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
-	offset, value := c.address(arg, 1), c.popRegOrImm()
+	offset, value := c.address(op, arg, 1), c.popRegOrImm()
 	c.masm.Store(op, c.masm.Heap(c.popRegOrImm(), offset), value)
 }
 
 // address prepares the address at a depth in the stack, and returns the offset to add to it.
-func (c *Compiler) address(arg wasm.MemArg, depth int) uint64 {
+func (c *Compiler) address(op wasm.Op, arg wasm.MemArg, depth int) uint64 {
 	if c.plainMemory {
 		return arg.Offset
 	}
-	return uint64(c.lower.Address(arg, depth))
+	return uint64(c.lower.Address(arg, op.Info().Size, depth))
 }
 
 // condition is a comparison that has popped its inputs but has not been emitted,

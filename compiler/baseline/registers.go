@@ -45,9 +45,11 @@ func (c *Compiler) intersect(known *copies) {
 	}
 }
 
+func (c *Compiler) regsOf(k wasm.Kind) codegen.RegSet { return target.RegsOf(k) & c.usable }
+
 // allocate returns a free register for a value of kind k, and locks it.
 func (c *Compiler) allocate(k wasm.Kind) codegen.Reg {
-	usable := target.RegsOf(k) &^ c.locked
+	usable := c.regsOf(k) &^ c.locked
 	free := usable &^ (c.busy | c.copied)
 	if free == 0 {
 		free = c.evict(usable)

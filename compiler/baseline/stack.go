@@ -52,9 +52,9 @@ func (c *Compiler) pushReg(k wasm.Kind, r codegen.Reg) {
 // pushResult pushes a register for the result of the current instruction, whose
 // inputs must all have been popped: it may be the register of any of them.
 func (c *Compiler) pushResult(k wasm.Kind) codegen.Reg {
-	free := target.RegsOf(k) &^ (c.busy | c.copied)
+	free := c.regsOf(k) &^ (c.busy | c.copied)
 	if free == 0 {
-		free = c.evict(target.RegsOf(k))
+		free = c.evict(c.regsOf(k))
 	}
 	c.pushReg(k, free.First())
 	return free.First()
@@ -62,7 +62,7 @@ func (c *Compiler) pushResult(k wasm.Kind) codegen.Reg {
 
 // pushOver is pushResult with a preference for register r.
 func (c *Compiler) pushOver(k wasm.Kind, r codegen.Reg) codegen.Reg {
-	if !(target.RegsOf(k) &^ (c.busy | c.copied)).Has(r) {
+	if !(c.regsOf(k) &^ (c.busy | c.copied)).Has(r) {
 		return c.pushResult(k)
 	}
 	c.pushReg(k, r)

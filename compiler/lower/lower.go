@@ -10,6 +10,7 @@ package lower
 import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/compiler/fuel"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -85,6 +86,15 @@ func (l *Lowering) Instruction(op wasm.Op) {
 	default:
 		l.reference(op)
 	}
+}
+
+// Charge pays for instructions.
+func (l *Lowering) Charge(c fuel.Charge) {
+	m := codegen.Macro{Op: codegen.MacroCharge, N: uint64(uint32(c.Units))}
+	if c.Tests {
+		m.Flags = codegen.TestsCount
+	}
+	l.Macro(m)
 }
 
 // builtin calls b with the instruction's immediates after its operands.

@@ -91,6 +91,7 @@ func (l *Lowering) object(op wasm.Op) {
 		l.assign(types[index].Fields[0].Type, abi.ArrayElems)
 	case wasm.ClassArrayLen:
 		r.ArrayLen()
+		l.array(0)
 		l.load(wasm.I32, false, abi.ArrayLen)
 	case wasm.ClassArrayFill:
 		l.fill(r.ArrayFill())
@@ -106,13 +107,21 @@ func (l *Lowering) object(op wasm.Op) {
 // field returns the offset of a field of the struct at a depth, whose access then traps on null.
 func (l *Lowering) field(typeIndex, field uint32, depth int) int32 {
 	offset := l.Module.Layout.Objects[typeIndex].Fields[field]
-	if offset >= abi.NullGuard {
+	if offset >= abi.NullGuard || l.Module.Checks.Signalless {
 		l.nonNull(depth)
 	}
 	return offset
 }
 
+// array prepares for an access to the length of the array at a depth, which then traps on null.
+func (l *Lowering) array(depth int) {
+	if l.Module.Checks.Signalless {
+		l.nonNull(depth)
+	}
+}
+
 func (l *Lowering) element(typeIndex uint32) {
+	l.array(1)
 	l.Macro(codegen.Macro{Op: codegen.MacroElement, Inputs: 2, Result: wasm.KindI64, Shift: l.Module.Layout.Objects[typeIndex].Shift})
 }
 

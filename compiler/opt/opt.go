@@ -90,7 +90,7 @@ func (c *Compiler) CompileAt(index, loop uint32) error {
 	if err := c.optimize(index, loop); err != nil {
 		return err
 	}
-	c.masm.Relax, c.masm.TailCalls = true, c.module.TailCalls
+	c.masm.Relax, c.masm.TailCalls, c.masm.Checks = true, c.module.TailCalls, c.module.Checks
 	c.masm.Begin()
 	c.emitter.Emit(&c.mach, c.masm)
 	if c.masm.Size() > codegen.MaxFuncSize {

@@ -215,6 +215,8 @@ func (e *Emitter) callOrOwn(in *Inst, source *ir.Inst, dst codegen.Reg, uses []O
 			regs[i] = uses[i].Reg
 		}
 		m.Macro(&e.macros[source.Macro()], dst, regs)
+	case ir.InBounds:
+		m.Macro(new(e.Module.BoundsCheck(source.B, source.C)), dst, [3]codegen.Reg{uses[0].Reg})
 	case ir.Never:
 		m.LoadConst(wasm.KindI32, dst, 0)
 	case ir.MulHighS, ir.MulHighU:

@@ -39,7 +39,7 @@ func (s *Selector) canDelay(load ir.Value) bool {
 }
 
 func stopsLoads(in *ir.Inst) bool {
-	return ir.Properties(in.Op).Has(ir.Required) && (ir.Class(in.Op) != wasm.ClassLoad || in.Lane == ir.InObject)
+	return ir.Properties(in.Op).Has(ir.Required) && in.Op != ir.InBounds && (ir.Class(in.Op) != wasm.ClassLoad || in.Lane == ir.InObject)
 }
 
 func (s *Selector) useLoad(load ir.Value) {

@@ -100,6 +100,8 @@ func (s *Selector) selectInst(in *ir.Inst) {
 		}
 	case ir.Never:
 		s.beginValue(Plain)
+	case ir.InBounds:
+		s.inRegisters(in)
 	case ir.MulHighS, ir.MulHighU:
 		s.applyForm(&target.MulHighForm)
 		s.use(in.X(), InReg)

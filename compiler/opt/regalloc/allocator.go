@@ -33,7 +33,8 @@ import (
 
 // Allocator holds the storage that is reused between functions.
 type Allocator struct {
-	f *mach.Func
+	f         *mach.Func
+	classRegs [2]codegen.RegSet
 
 	values []value // by ir.Value
 	webs   []web   // a value's own by its number, then the shared ones
@@ -75,8 +76,6 @@ type value struct {
 // class is 0 for the general registers and 1 for the vector ones.
 type class uint8
 
-var classRegs = [2]codegen.RegSet{target.GeneralRegs, target.VectorRegs}
-
 func (a *Allocator) classOf(v ir.Value) class {
 	if codegen.UsesVector(a.f.IR.Insts[v].Type) {
 		return 1
@@ -116,6 +115,7 @@ type held struct {
 // Allocate fills in the places, moves and slots of f.
 func (a *Allocator) Allocate(f *mach.Func) {
 	a.f, a.tick = f, 0
+	a.classRegs = [2]codegen.RegSet{target.GeneralRegs & target.Usable(f.Module.Checks), target.VectorRegs}
 	a.values, a.webs = ir.Zeroed(a.values, len(f.IR.Insts)), ir.Zeroed(a.webs, len(f.IR.Insts))
 	a.blocks, a.loops = ir.Zeroed(a.blocks, len(f.Blocks)), ir.Zeroed(a.loops, len(f.IR.Loops))
 	a.next = ir.Zeroed(a.next, len(f.Operands))

@@ -93,7 +93,7 @@ func (a *Allocator) chooseEntries(id ir.BlockID, total float32) {
 	l := &a.loops[a.f.IR.Blocks[id].Loop]
 	var room [2]int
 	var crowded [2]bool
-	for c, regs := range classRegs {
+	for c, regs := range a.classRegs {
 		room[c], crowded[c] = regs.Len(), int(l.pressure[c]) > regs.Len()
 		if isHeader && crowded[c] {
 			room[c] -= loopTemporaries
@@ -145,7 +145,7 @@ func (a *Allocator) seat(id ir.BlockID, chosen []uint32, isHeader bool) {
 			}
 			w := a.webOf(e.value)
 			if e.reg = vote.reg; !stays {
-				e.reg = a.take(classRegs[a.values[e.value].class], w.reg)
+				e.reg = a.take(a.classRegs[a.values[e.value].class], w.reg)
 			}
 			e.dirty = vote.dirty || isHeader && int(i) < phis
 			a.occupy(e.reg, e.value, e.next, e.dirty)

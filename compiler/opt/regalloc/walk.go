@@ -101,7 +101,7 @@ func (a *Allocator) placeInputs(uses []mach.Operand, next []distance) (inputs co
 		case o.Reg != codegen.NoReg:
 		case o.IsConst:
 			if o.Policy != mach.Anywhere {
-				o.Reg = a.take(classRegs[a.classOf(o.Value)]&^inputs, codegen.NoReg)
+				o.Reg = a.take(a.classRegs[a.classOf(o.Value)]&^inputs, codegen.NoReg)
 				a.add(a.position, always, o.Place(), home(o.Value))
 			}
 		case val.reg != codegen.NoReg:
@@ -109,7 +109,7 @@ func (a *Allocator) placeInputs(uses []mach.Operand, next []distance) (inputs co
 		default:
 			w := &a.webs[val.web]
 			w.read = true
-			if usable := classRegs[val.class] &^ inputs; o.Policy == mach.InReg || o.Policy == mach.RegOrSlot && a.worthLoading(usable, next[i]) {
+			if usable := a.classRegs[val.class] &^ inputs; o.Policy == mach.InReg || o.Policy == mach.RegOrSlot && a.worthLoading(usable, next[i]) {
 				o.Reg = a.take(usable, w.reg)
 				a.occupy(o.Reg, o.Value, next[i], false)
 				a.add(a.position, always, o.Place(), home(o.Value))
@@ -132,7 +132,7 @@ func (a *Allocator) vacate(clobbers, inputs codegen.RegSet) {
 	for set := a.occupied & clobbers; set != 0; set = set.Rest() {
 		r := set.First()
 		v, due, dirty := a.holder[r], a.due[r], a.dirty.Has(r)
-		safe := classRegs[a.values[v].class] &^ (a.occupied | clobbers | inputs)
+		safe := a.classRegs[a.values[v].class] &^ (a.occupied | clobbers | inputs)
 		if safe == 0 || due >= pastCall {
 			a.evict(r)
 			continue
@@ -146,7 +146,7 @@ func (a *Allocator) vacate(clobbers, inputs codegen.RegSet) {
 
 func (a *Allocator) chooseResult(in *mach.Inst, def *mach.Operand, uses []mach.Operand) codegen.Reg {
 	val := &a.values[def.Value]
-	usable, hint := classRegs[val.class], a.webs[val.web].reg
+	usable, hint := a.classRegs[val.class], a.webs[val.web].reg
 	free := usable &^ a.occupied
 	if in.Tied == 1 && len(uses) > 1 && uses[1].Reg != uses[0].Reg && free&^uses[1].Reg.Set() != 0 {
 		// The result is built over the first input, which would destroy the second.

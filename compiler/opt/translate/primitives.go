@@ -37,13 +37,17 @@ var macroOps = [...]ir.Op{
 
 func (p primitives) Macro(m codegen.Macro) {
 	t := p.t
+	if m.Op == codegen.MacroInBounds {
+		t.apply(ir.Inst{Head: ir.Head{Op: ir.InBounds}, B: t.lower.Module.Layout.MemoryAt(m.Place), C: uint32(m.N)})
+		return
+	}
 	// Equal macros get one number, so that value numbering can merge them.
 	number, known := t.macroNumbers[m]
 	if !known {
 		number = uint32(len(t.Macros))
 		t.macroNumbers[m], t.Macros, t.f.MacroNames = number, append(t.Macros, m), append(t.f.MacroNames, m.String())
 	}
-	in := ir.Inst{Head: ir.Head{Op: macroOps[m.Op.Effect()], Type: m.Result}, B: number}
+	in := ir.Inst{Head: ir.Head{Op: macroOps[m.Effect()], Type: m.Result}, B: number}
 	if in.Op == ir.PureMacro && m.Inputs == 0 {
 		in.Op = ir.ConstMacro
 	}

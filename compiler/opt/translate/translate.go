@@ -12,6 +12,8 @@ package translate
 import (
 	"fmt"
 
+	"github.com/wasmjit/wasmjit/compiler/fuel"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/compiler/lower"
 
@@ -27,6 +29,7 @@ type Translator struct {
 	// Macros holds that function's macros, by their numbers in the IR.
 	Macros []codegen.Macro
 
+	meter        fuel.Meter
 	lower        lower.Lowering
 	macroNumbers map[codegen.Macro]uint32
 
@@ -53,6 +56,9 @@ type seenVar struct {
 
 // Translate fills f, which must be an empty function of m.
 func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
+	if err := t.meter.Prepare(m, f.Index); err != nil {
+		return err
+	}
 	r := &t.Reader
 	defer r.Catch(&err)
 	r.Reset(f.Module, f.Index)
@@ -83,7 +89,9 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 	t.controls = append(t.controls, control{results: signature.Results})
 	for len(t.controls) > 0 {
 		op := r.Next()
-		t.pos = r.Offset() - t.bodyStart
+		if t.pos = r.Offset() - t.bodyStart; t.pos >= t.meter.NextAt {
+			t.pay()
+		}
 		t.instruction(op)
 		t.checkSize()
 	}
@@ -91,6 +99,12 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
+}
+
+func (t *Translator) pay() {
+	if charge, due := t.meter.Due(t.pos); due && !t.dead {
+		t.lower.Charge(charge)
+	}
 }
 
 // forgetMacros takes time for the last function's macros, where clear would take it for the most there have been.
@@ -145,15 +159,15 @@ func (t *Translator) instruction(op wasm.Op) {
 	case wasm.ClassTernary:
 		r.Ternary(op)
 	case wasm.ClassLoad:
-		in.C = t.address(r.Load(op), 0)
+		in.C = t.address(op, r.Load(op), 0)
 	case wasm.ClassStore:
-		in.C = t.address(r.Store(op), 1)
+		in.C = t.address(op, r.Store(op), 1)
 	case wasm.ClassLoadLane:
 		arg, lane := r.LoadLane(op)
-		in.C, in.Lane = t.address(arg, 1), lane
+		in.C, in.Lane = t.address(op, arg, 1), lane
 	case wasm.ClassStoreLane:
 		arg, lane := r.StoreLane(op)
-		in.C, in.Lane = t.address(arg, 1), lane
+		in.C, in.Lane = t.address(op, arg, 1), lane
 	case wasm.ClassExtractLane:
 		in.Lane = r.ExtractLane(op)
 	case wasm.ClassReplaceLane:
@@ -176,11 +190,11 @@ func (t *Translator) instruction(op wasm.Op) {
 }
 
 // address prepares the address at a depth in the stack, and returns the offset to add to it.
-func (t *Translator) address(arg wasm.MemArg, depth int) uint32 {
+func (t *Translator) address(op wasm.Op, arg wasm.MemArg, depth int) uint32 {
 	if t.lower.Module.PlainMemory() {
 		return uint32(arg.Offset)
 	}
-	return t.lower.Address(arg, depth)
+	return t.lower.Address(arg, op.Info().Size, depth)
 }
 
 // apply adds an instruction that takes its operands from the stack and leaves its result there.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/wasmjit/wasmjit"
@@ -38,6 +39,9 @@ type Wasmjit struct {
 	// MaxTierUp bounds the TierUpAfter that each module draws, under TierAuto.
 	MaxTierUp int32
 	Limits    wasmjit.Limits
+	Bounds    wasmjit.Bounds
+	// Fuel gives each call an amount that it may well use up. What is left counts as part of the memory.
+	Fuel bool
 	// TrapName describes traps, if their own words will not do.
 	TrapName func(wasmjit.TrapKind) string
 	// Observe, if not nil, is told what each run compiled.
@@ -54,13 +58,16 @@ func (w Wasmjit) Engine(t *testing.T) Engine {
 	name := w.Tier.String()
 	var engines []*wasmjit.Engine
 	for after := min(w.MaxTierUp, 1); after <= w.MaxTierUp; after++ {
-		engines = append(engines, ConfiguredEngine(t, wasmjit.Config{Tier: w.Tier, TierUpAfter: after}))
+		engines = append(engines, ConfiguredEngine(t, wasmjit.Config{Tier: w.Tier, TierUpAfter: after, Bounds: w.Bounds, Fuel: w.Fuel}))
 	}
 	if w.MaxTierUp > 0 {
 		name += fmt.Sprintf(" (tier-up within %d)", w.MaxTierUp)
 	}
 	if w.Limits.CollectAlways {
 		name += " (always collecting)"
+	}
+	if w.Bounds == wasmjit.BoundsExplicit {
+		name += " (explicit checks)"
 	}
 	if w.TrapName == nil {
 		w.TrapName = wasmjit.TrapKind.Error
@@ -90,17 +97,27 @@ func (w Wasmjit) instantiate(ctx context.Context, engine *wasmjit.Engine, m *was
 	if err != nil {
 		return nil, errors.Join(err, store.Close(), module.Close())
 	}
-	return instance{w, module, impl}, nil
+	return &instance{Wasmjit: w, module: module, impl: impl, source: m, random: rand.New(rand.NewPCG(m.Seed, 0))}, nil
 }
 
 type instance struct {
 	Wasmjit
-	module *wasmjit.Module
-	impl   *wasmjit.Instance
+	module   *wasmjit.Module
+	impl     *wasmjit.Instance
+	source   *wasmgen.Module
+	random   *rand.Rand
+	fuelLeft uint64
 }
 
-func (i instance) Call(ctx context.Context, name string, args []uint64) ([]uint64, error) {
-	f := i.impl.Func(name)
+func (i *instance) Call(ctx context.Context, name string, args []uint64) ([]uint64, error) {
+	f, store := i.impl.Func(name), i.impl.Store()
+	if i.Fuel && name != i.source.State.Name {
+		store.SetFuel(i.random.Uint64N(4 << i.random.IntN(16)))
+		defer func() {
+			i.fuelLeft, _ = store.Fuel()
+			store.SetFuel(math.MaxUint64)
+		}()
+	}
 	results, err := f.Call(ctx, Values(f.Type().Params, args)...)
 	if stats := i.module.Stats(); stats.Fallbacks > 0 || i.Tier == wasmjit.TierOptimized && stats.Baseline > 0 {
 		return nil, fmt.Errorf("functions fell back to the baseline: %+v", stats)
@@ -111,18 +128,24 @@ func (i instance) Call(ctx context.Context, name string, args []uint64) ([]uint6
 	if _, ok := errors.AsType[*wasmjit.Exception](err); ok {
 		return nil, Uncaught
 	}
+	if errors.Is(err, wasmjit.ErrFuel) {
+		return nil, Trap(err.Error())
+	}
 	return slotsOf(results), err
 }
 
-func (i instance) Memory() (data []byte, err error) {
+func (i *instance) Memory() (data []byte, err error) {
 	err = i.impl.Memory(wasmgen.MemoryExport).View(func(view []byte) error {
 		data = bytes.Clone(view)
 		return nil
 	})
+	if i.Fuel {
+		data = binary.LittleEndian.AppendUint64(data, i.fuelLeft)
+	}
 	return data, err
 }
 
-func (i instance) Close() {
+func (i *instance) Close() {
 	if i.Observe != nil {
 		i.Observe(i.module.Stats())
 	}

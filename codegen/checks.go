@@ -1,0 +1,47 @@
+package codegen
+
+import "github.com/wasmjit/wasmjit/codegen/abi"
+
+// Checks says what generated code does for itself, rather than leave it to guard
+// pages and signals. Code with different Checks may call each other only if they
+// differ in Bounds alone.
+type Checks struct {
+	// Bounds compares each address with the size of its memory, which then needs
+	// no guard and may move when it grows.
+	Bounds bool
+	// Signalless code raises no signal and waits for none: it checks its stack and
+	// tests for null, traps by calling abi.Stop, and polls. It needs Bounds.
+	Signalless bool
+	// Fuel makes the code count its instructions.
+	Fuel bool
+}
+
+// Counts reports whether a register is set aside to count instructions, for fuel or polls.
+func (c Checks) Counts() bool { return c.Signalless || c.Fuel }
+
+// String names the checks, for cache keys and listings.
+func (c Checks) String() (s string) {
+	if c.Bounds {
+		s += " bounds"
+	}
+	if c.Signalless {
+		s += " signalless"
+	}
+	if c.Fuel {
+		s += " fuel"
+	}
+	return s
+}
+
+// BoundsCheck returns the macro that checks an access to a memory, which ends
+// so many bytes after its index.
+func (m *Module) BoundsCheck(memory, end uint32) Macro {
+	mac := Macro{Op: MacroInBounds, Inputs: 1, Place: m.Layout.Memory(memory), N: uint64(end)}
+	if m.Memories[memory].Shared {
+		mac.Flags = SharedMemory
+	}
+	return mac
+}
+
+// TrapUnlessZero returns the macro that traps if its input is not zero.
+func TrapUnlessZero(t abi.Trap) Macro { return Macro{Op: MacroTrapIf, Inputs: 1, N: uint64(t)} }
