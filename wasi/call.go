@@ -25,6 +25,7 @@ type call struct {
 	ctx    context.Context
 	memory []byte
 	args   []uint64
+	next   int // in args
 	err    errno
 }
 
@@ -35,9 +36,8 @@ func (c *call) fail(e errno) {
 }
 
 func (c *call) u64() uint64 {
-	arg := c.args[0]
-	c.args = c.args[1:]
-	return arg
+	c.next++
+	return c.args[c.next-1]
 }
 
 func (c *call) u32() uint32 { return uint32(c.u64()) }
@@ -119,7 +119,7 @@ func (c *call) descriptor(needed rights) *descriptor {
 	d := c.files.get(c.u32())
 	if d == nil {
 		c.fail(errBadFD)
-	} else {
+	} else if needed&^d.rights != 0 || d.readOnly && needed&changingRights != 0 {
 		c.fail(d.permit(needed))
 	}
 	return d

@@ -5,16 +5,16 @@ import (
 	"math"
 )
 
-func fdRead(c *call) errno   { return c.transfer(reading) }
-func fdWrite(c *call) errno  { return c.transfer(writing) }
+func fdRead(c *call) errno {
+	return c.transfer(c.descriptor(rightRead), reading, c.vectors(), c.pointer(4))
+}
+func fdWrite(c *call) errno {
+	return c.transfer(c.descriptor(rightWrite), writing, c.vectors(), c.pointer(4))
+}
 func fdPread(c *call) errno  { return c.transferAt(reading) }
 func fdPwrite(c *call) errno { return c.transferAt(writing) }
 
-func (c *call) transfer(dir direction) errno {
-	return c.transferThrough(c.descriptor(dir.right()), dir, c.vectors(), c.pointer(4))
-}
-
-func (c *call) transferThrough(d *descriptor, dir direction, buffers [][]byte, out []byte) errno {
+func (c *call) transfer(d *descriptor, dir direction, buffers [][]byte, out []byte) errno {
 	if c.err != success {
 		return c.err
 	}

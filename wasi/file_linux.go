@@ -3,6 +3,7 @@
 package wasi
 
 import (
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -28,8 +29,15 @@ func (f *hostFile) moveVectors(fd int) (int, error) {
 		list[len(list)-1].SetLen(len(buffer))
 	}
 	number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[f.dir]
-	n, _, err := unix.Syscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
-		uintptr(f.offset), uintptr(f.offset>>32), uintptr(f.flags))
+	var n uintptr
+	var err unix.Errno
+	if f.flags == noWait { // so the scheduler need not be told
+		n, _, err = syscall.RawSyscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
+			uintptr(f.offset), uintptr(f.offset>>32), noWait)
+	} else {
+		n, _, err = syscall.Syscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
+			uintptr(f.offset), uintptr(f.offset>>32), 0)
+	}
 	clear(list)
 	f.vectors = list
 	if err != 0 {

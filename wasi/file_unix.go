@@ -32,11 +32,12 @@ type hostFile struct {
 	blocks    [2]bool
 	asksFirst bool // the file has refused noWait
 
-	// number is only ever polled, which is harmless if the file has been closed.
+	// The host may close a file that it has lent. The number of such a file is only
+	// ever polled, which is harmless.
 	number int32
 
 	// The arguments and results of moveNow. A closure per call would allocate.
-	bound   func(fd uintptr)
+	bound   func(fd uintptr) // for a lent file
 	dir     direction
 	buffers [][]byte
 	offset  int64
@@ -51,7 +52,6 @@ type hostFile struct {
 func newHostFile(file *os.File, kind filetype) *hostFile {
 	raw, _ := file.SyscallConn() // fails only for a nil file
 	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular, asksFirst: noWait == 0}
-	f.bound = f.moveNow
 	_ = raw.Control(func(fd uintptr) { f.number = int32(fd) })
 	return f
 }
@@ -72,6 +72,7 @@ func borrowFile(file *os.File, _ direction, _ signal) (s stream, terminal bool) 
 		_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
 		return err
 	}) == nil
+	f.bound = f.moveNow
 	f.blocks = [...]bool{reading: f.waits, writing: terminal || f.waits && kind != typeCharacterDevice}
 	return f, terminal
 }
@@ -103,38 +104,43 @@ func (f *hostFile) setAppend(on bool) error {
 // move makes one transfer at offset.
 func (f *hostFile) move(dir direction, buffers [][]byte, offset int64) (int, errno) {
 	f.dir, f.buffers, f.offset = dir, buffers, offset
-	if f.raw.Control(f.bound) != nil {
+	if f.bound == nil {
+		f.moveNow(uintptr(f.number))
+	} else if f.raw.Control(f.bound) != nil {
 		return 0, errBadFD
 	}
-	return max(f.moved, 0), errnoOf(f.err)
+	return f.outcome()
+}
+
+func (f *hostFile) outcome() (int, errno) {
+	if f.err != nil {
+		return 0, errnoOf(f.err)
+	}
+	return f.moved, success
 }
 
 func (f *hostFile) moveNow(fd uintptr) {
 	for f.err = unix.EINTR; f.err == unix.EINTR; {
-		if len(f.buffers) == 1 && f.flags == 0 {
-			f.moved, f.err = f.moveBuffer(int(fd), f.buffers[0], 0)
-		} else {
+		switch {
+		case len(f.buffers) != 1 || f.offset != atCursor || f.flags != 0:
 			f.moved, f.err = f.moveVectors(int(fd))
+		case f.dir == reading:
+			f.moved, f.err = syscall.Read(int(fd), f.buffers[0])
+		default:
+			f.moved, f.err = syscall.Write(int(fd), f.buffers[0])
 		}
 	}
 }
 
-// moveBuffer transfers a buffer that has done bytes before it.
-func (f *hostFile) moveBuffer(fd int, buffer []byte, done int64) (int, error) {
-	switch {
-	case f.dir == reading && f.offset == atCursor:
-		return unix.Read(fd, buffer)
-	case f.dir == reading:
-		return unix.Pread(fd, buffer, f.offset+done)
-	case f.offset == atCursor:
-		return unix.Write(fd, buffer)
-	}
-	return unix.Pwrite(fd, buffer, f.offset+done)
-}
-
 func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte, mayBlock bool) (int, errno) {
 	if !f.waits {
-		return f.move(dir, buffers, atCursor)
+		if f.bound != nil {
+			return f.move(dir, buffers, atCursor)
+		}
+		// The commonest case spares a frame: after a system call each return is mispredicted, at some 15 ns.
+		f.dir, f.buffers, f.offset = dir, buffers, atCursor
+		f.moveNow(uintptr(f.number))
+		return f.outcome()
 	}
 	careful := f.blocks[dir] && (!mayBlock || ctx.Done() != nil)
 	for total := 0; ; {

@@ -200,15 +200,17 @@ func (f *fsFile) move(_ direction, buffers [][]byte, offset int64) (int, errno) 
 			return 0, readErrno(err)
 		}
 	}
-	n, err := moveEach(buffers, func(buffer []byte, _ int64) (n int, err error) {
-		// Guests take a short read of a file for its end.
-		for more := 0; n < len(buffer) && err == nil; n += more {
-			more, err = io.ReadAtLeast(f.File, buffer[n:], 1)
+	total := 0
+	for _, buffer := range buffers {
+		for len(buffer) > 0 { // guests take a short read of a file for its end
+			n, err := f.Read(buffer)
+			buffer, total, f.actual = buffer[n:], total+n, f.actual+int64(n)
+			if err != nil {
+				return partial(total, readErrno(err))
+			}
 		}
-		return n, err
-	})
-	f.actual += int64(n)
-	return n, readErrno(err)
+	}
+	return total, success
 }
 
 // goTo moves File to offset, or fails with io.EOF if that is past its end.

@@ -203,7 +203,7 @@ func sockRecv(c *call) errno {
 func sockSend(c *call) errno {
 	d, _ := c.connection(rightWrite)
 	buffers, _, out := c.vectors(), c.bits(0), c.pointer(4)
-	return c.transferThrough(d, writing, buffers, out)
+	return c.transfer(d, writing, buffers, out)
 }
 
 func sockShutdown(c *call) errno {

@@ -107,8 +107,14 @@ type writer struct{ io.Writer }
 func (writer) poll(direction) readiness { return ready }
 
 func (w writer) transfer(_ context.Context, _ direction, buffers [][]byte, _ bool) (int, errno) {
-	n, err := moveEach(buffers, func(buffer []byte, _ int64) (int, error) { return w.Write(buffer) })
-	return n, errnoOf(err)
+	total := 0
+	for _, buffer := range buffers {
+		n, err := w.Write(buffer)
+		if total += n; err != nil {
+			return partial(total, errnoOf(err))
+		}
+	}
+	return total, success
 }
 
 // moveEach transfers buffers in turn until one is cut short. move is told the

@@ -2,14 +2,25 @@
 
 package wasi
 
+import "golang.org/x/sys/unix"
+
 // moveVectors takes one buffer at a time, since package unix has no readv here.
 func (f *hostFile) moveVectors(fd int) (int, error) {
 	buffers := f.buffers
 	if f.waits && f.dir == reading {
 		buffers = buffers[:min(len(buffers), 1)] // a second read could block
 	}
-	return moveEach(buffers, func(buffer []byte, done int64) (int, error) {
-		n, err := f.moveBuffer(fd, buffer, done)
+	return moveEach(buffers, func(buffer []byte, done int64) (n int, err error) {
+		switch {
+		case f.dir == reading && f.offset == atCursor:
+			n, err = unix.Read(fd, buffer)
+		case f.dir == reading:
+			n, err = unix.Pread(fd, buffer, f.offset+done)
+		case f.offset == atCursor:
+			n, err = unix.Write(fd, buffer)
+		default:
+			n, err = unix.Pwrite(fd, buffer, f.offset+done)
+		}
 		return max(n, 0), err
 	})
 }

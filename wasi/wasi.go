@@ -97,6 +97,7 @@ func New(config Config) (*System, error) {
 		arguments: slices.Clone(config.Args), environment: slices.Clone(config.Env),
 		created: time.Now(), files: table{limit: config.MaxFiles}, wake: make(signal, 1),
 	}
+	s.current.System = s
 	s.files.add(standardInput(config.Stdin, s.wake))
 	s.files.add(standardOutput(config.Stdout))
 	s.files.add(standardOutput(config.Stderr))
@@ -202,36 +203,15 @@ func valueTypes(letters string) []wasmjit.ValType {
 
 func procExit(_ *wasmjit.Caller, slots []uint64) error { return &ExitError{uint32(slots[0])} }
 
-// serve runs one function on the caller's memory. Without a memory, every
-// address is out of bounds.
-func (s *System) serve(caller *wasmjit.Caller, run func(*call) errno, slots []uint64) error {
-	if s.busy.Swap(true) {
-		return fmt.Errorf("wasi: %w", wasmjit.ErrBusy)
+// leave ends a call. It drops every reference to the memory, which was only lent.
+func (s *System) leave() {
+	if len(s.buffers) == 1 {
+		s.buffers[0] = nil // without the cost of a call
+	} else {
+		clear(s.buffers)
 	}
-	defer s.busy.Store(false)
-	if s.closed {
-		return fmt.Errorf("wasi: system is %w", wasmjit.ErrClosed)
-	}
-	answer := func(memory []byte) error {
-		s.current = call{System: s, ctx: caller.Context(), memory: memory, args: slots}
-		defer s.forget()
-		result := run(&s.current)
-		if result == errCanceled {
-			return s.current.ctx.Err()
-		}
-		slots[0] = uint64(result)
-		return nil
-	}
-	if memory := caller.Memory(); memory != nil {
-		return memory.View(answer)
-	}
-	return answer(nil)
-}
-
-// forget drops every reference to the memory, which was only lent.
-func (s *System) forget() {
-	clear(s.buffers)
-	s.current, s.buffers = call{}, s.buffers[:0]
+	s.current.ctx, s.current.memory, s.buffers = nil, nil, s.buffers[:0]
+	s.busy.Store(false)
 }
 
 // Start runs a command: it calls the export _start. It returns nil if the guest
@@ -265,9 +245,34 @@ var hostFuncs [len(functions)]atomic.Pointer[wasmjit.HostFunc]
 func hostFunc(i int) *wasmjit.HostFunc {
 	if f := &functions[i]; hostFuncs[i].Load() == nil {
 		t := wasmjit.FuncType{Params: valueTypes(f.params), Results: valueTypes("i")}
-		hostFuncs[i].Store(wasmjit.NewRawHostFunc(t, func(caller *wasmjit.Caller, slots []uint64) error {
-			return caller.Data().(*System).serve(caller, f.run, slots)
-		}))
+		hostFuncs[i].Store(wasmjit.NewRawHostFunc(t, f.serve))
 	}
 	return hostFuncs[i].Load()
+}
+
+// serve runs f on the caller's memory. Without a memory, every address is out of bounds.
+func (f *function) serve(caller *wasmjit.Caller, slots []uint64) error {
+	s := caller.Data().(*System)
+	if s.busy.Swap(true) {
+		return fmt.Errorf("wasi: %w", wasmjit.ErrBusy)
+	}
+	defer s.leave()
+	if s.closed {
+		return fmt.Errorf("wasi: system is %w", wasmjit.ErrClosed)
+	}
+	c := &s.current
+	c.ctx, c.args, c.next, c.err = caller.Context(), slots, 0, success
+	answer := func(memory []byte) error {
+		c.memory = memory
+		result := f.run(c)
+		if result == errCanceled {
+			return c.ctx.Err()
+		}
+		slots[0] = uint64(result)
+		return nil
+	}
+	if memory := caller.Memory(); memory != nil {
+		return memory.View(answer)
+	}
+	return answer(nil)
 }
