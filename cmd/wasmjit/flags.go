@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"net/netip"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,19 +18,20 @@ import (
 
 // settings holds the values of all flags.
 type settings struct {
-	engine   wasmjit.Config
-	system   wasi.Config
-	limits   wasmjit.Limits
-	inherit  bool    // the whole environment
-	invoke   *string // an export's name may be empty
-	preloads []preload
-	timeout  time.Duration
-	profile  profileSettings
-	noCache  bool
-	stats    *stopwatch
-	perfData string
-	vtune    bool
-	explore  exploring
+	engine    wasmjit.Config
+	system    wasi.Config
+	limits    wasmjit.Limits
+	inherit   bool // the whole environment
+	addresses []netip.AddrPort
+	invoke    *string // an export's name may be empty
+	preloads  []preload
+	timeout   time.Duration
+	profile   profileSettings
+	noCache   bool
+	stats     *stopwatch
+	perfData  string
+	vtune     bool
+	explore   exploring
 }
 
 type preload struct{ name, path string }
@@ -46,6 +48,7 @@ var options = [...]option{
 	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
 	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},
 	{"env-inherit", "", "Pass on every variable that --env does not set", (*settings).setInherit},
+	{"listen", "=IP:PORT", "Give the guest a listening socket, after its folders; repeatable", (*settings).addListener},
 	{"invoke", "=NAME", "Call this export with the arguments and print its results", (*settings).setInvoke},
 	{"preload", "=NAME=MODULE", "Link another module under NAME; repeatable", (*settings).addPreload},
 	{"timeout", "=DURATION", "Stop after this long, such as 500ms or 2m", (*settings).setTimeout},

@@ -37,7 +37,7 @@ type command struct {
 }
 
 func commands() []command {
-	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "invoke", "preload", "timeout", "fuel", "bounds",
+	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "listen", "invoke", "preload", "timeout", "fuel", "bounds",
 		"max-memory", "max-stack", "max-files", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",

@@ -44,6 +44,7 @@ var wasmtimeSettings = [...]peerFlag{
 	{"Wmax-memory-size", "max-memory", nil},
 	{"Wtimeout", "timeout", nil},
 	{"Sinherit-env", "env-inherit", when(true, "true")},
+	{"Stcplisten", "listen", nil},
 	{"Ccache", "no-cache", when(false, "true")},
 	{"Cparallel-compilation", "jobs", when(false, "1")},
 }

@@ -71,6 +71,9 @@ func runModule(ctx context.Context, engine *wasmjit.Engine, s *settings, path st
 	if err != nil {
 		return err
 	}
+	if len(s.addresses) > 0 {
+		defer l.system.Close() // which finishes sending
+	}
 	module, err := s.compileFile(ctx, engine, path)
 	if err != nil {
 		return err
@@ -102,6 +105,7 @@ type linker struct {
 	*settings
 	engine  *wasmjit.Engine
 	store   *wasmjit.Store
+	system  *wasi.System
 	imports wasmjit.Imports
 }
 
@@ -113,12 +117,16 @@ func newLinker(engine *wasmjit.Engine, s *settings, path string, arguments []str
 	if s.invoke == nil {
 		config.Args = append(config.Args, arguments...)
 	}
+	var err error
+	if config.Listeners, err = s.openListeners(); err != nil {
+		return nil, err
+	}
 	system, err := wasi.New(config)
 	if err != nil {
 		return nil, err
 	}
 	store, err := engine.NewStore(s.limits)
-	return &linker{s, engine, store, wasmjit.Imports{wasi.ModuleName: system}}, err
+	return &linker{s, engine, store, system, wasmjit.Imports{wasi.ModuleName: system}}, err
 }
 
 func (l *linker) preload(ctx context.Context, p preload) error {

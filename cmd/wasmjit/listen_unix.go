@@ -1,0 +1,75 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"net/netip"
+	"os"
+	"syscall"
+
+	"github.com/wasmjit/wasmjit/wasi"
+)
+
+// A socket is a TCP socket in Go's poller. Importing package net would have
+// "go install" link the command with the C library, which slows every start.
+type socket struct {
+	*os.File
+	raw syscall.RawConn
+}
+
+func newSocket(fd int) socket {
+	syscall.CloseOnExec(fd)
+	_ = syscall.SetNonblock(fd, true) // fails only for a closed descriptor
+	f := os.NewFile(uintptr(fd), "socket")
+	raw, _ := f.SyscallConn()
+	return socket{f, raw}
+}
+
+func listen(address netip.AddrPort) (_ wasi.Listener, port int, err error) {
+	ip, port := address.Addr(), int(address.Port())
+	family, name := syscall.AF_INET6, syscall.Sockaddr(&syscall.SockaddrInet6{Port: port, Addr: ip.As16()})
+	if ip.Is4() {
+		family, name = syscall.AF_INET, &syscall.SockaddrInet4{Port: port, Addr: ip.As4()}
+	}
+	fd, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return wasi.Listener{}, 0, err
+	}
+	_ = syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+	if err = syscall.Bind(fd, name); err == nil {
+		err = syscall.Listen(fd, syscall.SOMAXCONN)
+	}
+	if err != nil {
+		syscall.Close(fd)
+		return wasi.Listener{}, 0, err
+	}
+	switch bound, _ := syscall.Getsockname(fd); bound := bound.(type) {
+	case *syscall.SockaddrInet4:
+		port = bound.Port
+	case *syscall.SockaddrInet6:
+		port = bound.Port
+	}
+	return wasi.NewListener(newSocket(fd)), port, nil
+}
+
+func (s socket) Accept() (socket, error) {
+	var fd int
+	var err error
+	closed := s.raw.Read(func(listener uintptr) (done bool) {
+		for err = syscall.EINTR; err == syscall.EINTR || err == syscall.ECONNABORTED; {
+			fd, _, err = syscall.Accept(int(listener))
+		}
+		return err != syscall.EAGAIN
+	})
+	if err = cmp.Or(closed, err); err != nil {
+		return socket{}, err
+	}
+	_ = syscall.SetsockoptInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
+	return newSocket(fd), nil
+}
+
+func (s socket) CloseWrite() (err error) {
+	closed := s.raw.Control(func(fd uintptr) { err = syscall.Shutdown(int(fd), syscall.SHUT_WR) })
+	return cmp.Or(closed, err)
+}
