@@ -1,0 +1,50 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/wasmjit/wasmjit/internal/testenv"
+)
+
+// TestInstallsFromGit publishes the working tree in a local repository, and uses it
+// as strangers would. It has a module cache of its own, so no other build meets that
+// version. Other modules come from the usual cache, which serves as the proxy.
+func TestInstallsFromGit(t *testing.T) {
+	if os.Getenv("WASMJIT_CI_FULL") == "" {
+		t.Skip("set WASMJIT_CI_FULL=1")
+	}
+	testenv.Tool(t, "git", "git")
+	s, checkout, repository, work := newShell(t), testenv.Root(t), t.TempDir(), t.TempDir()
+	runTool(t, checkout, nil, "go", "mod", "download")
+	downloads := filepath.Join(strings.TrimSpace(runTool(t, "", nil, "go", "env", "GOMODCACHE")), "cache", "download")
+	env := []string{
+		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=3",
+		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
+		"GIT_CONFIG_KEY_1=user.name", "GIT_CONFIG_VALUE_1=test", "GIT_CONFIG_KEY_2=user.email", "GIT_CONFIG_VALUE_2=test@example.com",
+		"GOPROXY=file://" + downloads, "GONOPROXY=" + modulePath, "GOSUMDB=off", "GOWORK=off", "GOTOOLCHAIN=local",
+		"GOFLAGS=-modcacherw -trimpath", "GOMODCACHE=" + filepath.Join(work, "modules"), "GOBIN=" + work,
+	}
+	runTool(t, repository, env, "git", "init", "--quiet", "--initial-branch=main")
+	runTool(t, repository, env, "git", "--work-tree="+checkout, "add", "--all")
+	runTool(t, repository, env, "git", "commit", "--quiet", "--message=Publish")
+
+	runTool(t, work, env, "go", "install", modulePath+"/cmd/wasmjit@latest")
+	s.program = filepath.Join(work, filepath.Base(s.program))
+	prints("hello\n").check(t, s.command(t, "run hello.wat"))
+	outcome{stdout: `wasmjit v0\.0\.0-\d+-\w+ .*\n`}.check(t, s.command(t, "version"))
+
+	client := t.TempDir()
+	if err := os.CopyFS(client, os.DirFS(filepath.Join(checkout, "examples", "embed"))); err != nil {
+		t.Fatal(err)
+	}
+	runTool(t, client, env, "go", "mod", "init", "example.com/client")
+	runTool(t, client, env, "go", "get", modulePath+"@latest")
+	runTool(t, client, env, "go", "get", ".")
+	got, want := runTool(t, client, env, "go", "run", "."), runTool(t, checkout, nil, "go", "run", "./examples/embed")
+	if got != want || got == "" {
+		t.Errorf("the example prints %q there and %q here", got, want)
+	}
+}
