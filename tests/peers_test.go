@@ -44,6 +44,7 @@ func TestCommandTakesPeersFlags(t *testing.T) {
 		"-W max-wasm-stack=8388608 -Wgc,simd=y hello.wat":           prints("hello\n"),
 		"--env -Wx=1 -C cache=n -W timeout=50ms start.wat":          timesOut,
 		"-W max-memory-size=1024 hello.wat":                         failsWith(`limit`),
+		"-W fuel=1000 start.wat":                                    {124, "", `wasmjit: .*fuel.*\n`},
 		"-W simd=n hello.wat":                                       misused(`simd: wasmjit cannot turn that off`),
 		"-S http hello.wat":                                         misused(`http: wasmjit has no such setting`),
 		"-mount :/ hello.wat":                                       misused(`want HOST\[:GUEST\]`),

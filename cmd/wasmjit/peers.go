@@ -14,7 +14,7 @@ import (
 // accepted under any name of the program, and stand for our own.
 
 const peerDetails = `The common flags of wasmtime (-W, -S, -C) and wazero (-mount, -env-inherit,
--cachedir, -workers) work too. So does a link to this program with either name:
+-cachedir, -workers, -interpreter) work too. So does a link to this program with either name:
 then every word after MODULE is the guest's, and "run" may be left out.
 `
 
@@ -42,6 +42,7 @@ var wazeroFlags = [...]peerFlag{
 var wasmtimeSettings = [...]peerFlag{
 	{"Wmax-wasm-stack", "max-stack", nil},
 	{"Wmax-memory-size", "max-memory", nil},
+	{"Wfuel", "fuel", nil},
 	{"Wtimeout", "timeout", nil},
 	{"Sinherit-env", "env-inherit", when(true, "true")},
 	{"Stcplisten", "listen", nil},
@@ -62,6 +63,11 @@ func definePeerFlags(flags *flag.FlagSet) {
 		if flags.Lookup(p.ours) != nil {
 			flags.Func(p.name, "", func(value string) error { return p.set(flags, value) })
 		}
+	}
+	if flags.Lookup("tier") != nil {
+		flags.BoolFunc("interpreter", "", func(value string) error {
+			return peerFlag{ours: "tier", translate: when(true, "interp")}.set(flags, value)
+		})
 	}
 	for _, group := range [...]string{"W", "S", "C"} {
 		flags.Func(group, "", func(list string) error { return setWasmtime(flags, group, list) })
