@@ -123,11 +123,7 @@ const perfChildVariable = "WASMJIT_TEST_PERF_CHILD"
 // childCommand returns the words of a command that runs this test again, with childArgument returning arg.
 func childCommand(t *testing.T, arg string) []string {
 	difftest.ConfiguredEngine(t, wasmjit.Config{})
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return []string{"env", perfChildVariable + "=" + arg, self, "-test.run=^" + t.Name() + "$"}
+	return []string{"env", perfChildVariable + "=" + arg, testenv.Self(t), "-test.run=^" + t.Name() + "$"}
 }
 
 func childArgument() (arg string, isChild bool) { return os.LookupEnv(perfChildVariable) }

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -12,8 +13,7 @@ import (
 
 // The build with the tag is tested in perfspew/vtune.
 func TestStockBuildIsStaticAndSaysHowToGetVTune(t *testing.T) {
-	command := testenv.Command(t)
-	file, err := elf.Open(command)
+	file, err := elf.Open(testenv.CommandFor(t, runtime.GOOS, runtime.GOARCH))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestStockBuildIsStaticAndSaysHowToGetVTune(t *testing.T) {
 			t.Errorf("the command has a %v segment", p.Type)
 		}
 	}
-	cmd := exec.Command(command, "run", "--vtune", filepath.Join(testenv.Root(t), "examples", "mandelbrot.wat"))
+	cmd := exec.Command(testenv.Command(t), "run", "--vtune", filepath.Join(testenv.Root(t), "examples", "mandelbrot.wat"))
 	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), "-tags vtune") {
 		t.Errorf("%v: %s", cmd.ProcessState, out)
 	}

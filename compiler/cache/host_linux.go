@@ -3,33 +3,12 @@ package cache
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// neverBlock keeps a named pipe in place of a file from blocking the open.
-const neverBlock = unix.O_NONBLOCK
-
-// checkPrivate fails if anyone but this user could have written a file or folder.
-func checkPrivate(info fs.FileInfo) error {
-	switch host := info.Sys().(*syscall.Stat_t); {
-	case int(host.Uid) != os.Geteuid():
-		return errors.New("it belongs to another user")
-	case info.Mode().Perm()&0o022 != 0:
-		return errors.New("other users can write to it")
-	case !info.IsDir() && (!info.Mode().IsRegular() || host.Nlink > 1):
-		return errors.New("it is not a plain file with one name")
-	}
-	return nil
-}
-
-var errNoBuildID = errors.New("the executable has no Go build ID that covers wasmjit")
 
 // These are the parts of 64-bit ELF that lead to the build ID. Package debug/elf
 // would read all the section headers, and add to the start of every process.
@@ -95,8 +74,7 @@ func findBuildID(exe io.ReaderAt, fromEntry uint64) (id []byte, err error) {
 			id = goNoteIn(notes[:n])
 		}
 	}
-	// The go command joins four hashes. Other build systems put in a constant.
-	if !holdsCode || bytes.Count(id, []byte("/")) != 3 {
+	if !holdsCode || !isHashed(id) {
 		return nil, errNoBuildID
 	}
 	return id, nil

@@ -30,11 +30,17 @@ func Command(t testing.TB, tags ...string) string {
 	if err := os.Setenv("WASMJIT_NO_CACHE", "1"); err != nil {
 		t.Fatal(err)
 	}
+	return Runnable(t, CommandFor(t, runtime.GOOS, runtime.GOARCH, tags...))
+}
+
+// CommandFor builds cmd/wasmjit for any system, and returns the path of the executable itself.
+func CommandFor(t testing.TB, goos, goarch string, tags ...string) string {
+	t.Helper()
 	name := "wasmjit"
-	if runtime.GOOS == "windows" {
+	if goos == "windows" {
 		name += ".exe"
 	}
-	return goBuild(t, filepath.Join(Root(t), "cmd", "wasmjit"), name, "CGO_ENABLED=0",
+	return goBuild(t, filepath.Join(Root(t), "cmd", "wasmjit"), name, "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch,
 		"GOFLAGS="+os.Getenv("GOFLAGS")+" -tags="+strings.Join(tags, ","))
 }
 
