@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package tests
 
 import (
@@ -9,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -212,8 +215,9 @@ func TestCommandCache(t *testing.T) {
 func TestCacheIsBoundToTheBuild(t *testing.T) {
 	s := newShell(t)
 	mustRun(t, s.cachingCommand(t, "compile hello.wat"))
-	id, _ := mustRun(t, exec.Command("go", "tool", "buildid", s.program))
-	id, program := strings.TrimSpace(id), string(succeeded(os.ReadFile(s.program)))
+	built := testenv.CommandFor(t, runtime.GOOS, runtime.GOARCH)
+	id, _ := mustRun(t, exec.Command("go", "tool", "buildid", built))
+	id, program := strings.TrimSpace(id), string(succeeded(os.ReadFile(built)))
 	for other, want := range map[string]outcome{
 		id:                           finds(2),
 		"_" + id[1:len(id)-1] + "*":  finds(0),
@@ -225,6 +229,7 @@ func TestCacheIsBoundToTheBuild(t *testing.T) {
 		err := os.WriteFile(s.program, []byte(strings.ReplaceAll(program, id, other)), 0o700)
 		syscall.ForkLock.RUnlock()
 		succeeded(0, err)
+		s.program = testenv.Runnable(t, s.program)
 		want.check(t, s.cachingCommand(t, "run --stats hello.wat"))
 	}
 }
