@@ -31,7 +31,7 @@ func TestMacOSBuildLinks(t *testing.T) {
 		}
 		id := strings.TrimSpace(string(succeeded(exec.Command("go", "tool", "buildid", path).Output())))
 		text := file.Section("__text")
-		start := slices.IndexFunc(file.Symtab.Syms, func(s macho.Symbol) bool { return s.Name == "_runtime.text" })
+		start := slices.IndexFunc(file.Symtab.Syms, func(s macho.Symbol) bool { return s.Name == "runtime.text" })
 		if start < 0 || !bytes.HasPrefix(succeeded(text.Data())[file.Symtab.Syms[start].Value-text.Addr:], []byte("\xff Go build ID: \""+id+`"`)) {
 			t.Errorf("%s: the code does not start with the build ID %s", goarch, id)
 		}

@@ -15,6 +15,7 @@ import (
 	"weak"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -39,7 +40,7 @@ func inSandboxes(t *testing.T, test func(s sandbox)) {
 }
 
 func newSandbox(t *testing.T, tier wasmjit.Tier) sandbox {
-	return sandbox{T: t, engine: succeeded(wasmjit.NewEngine(wasmjit.Config{Tier: tier}))}.limited(wasmjit.Limits{})
+	return sandbox{T: t, engine: difftest.ConfiguredEngine(t, wasmjit.Config{Tier: tier})}.limited(wasmjit.Limits{})
 }
 
 // limited returns s with a new store.

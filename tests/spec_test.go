@@ -69,7 +69,7 @@ func runScripts(t *testing.T, folder string) {
 				t.Errorf("tier-up and entries at loops were not forced: %+v", s)
 			}
 			if mode.cached {
-				cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+				cmd := exec.CommandContext(t.Context(), testenv.Self(t), "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 				cmd.Env = append(os.Environ(), warmCacheVariable+"="+config.CacheDir)
 				output, err := cmd.CombinedOutput()
 				lines := regexp.MustCompile(`(?m)^ *(\w+\.go:\d+: |panic|fatal|--- FAIL).*`).FindAllString(string(output), -1)

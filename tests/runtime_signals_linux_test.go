@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package tests
 
 import (
@@ -19,6 +21,7 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/perfspew"
 )
 
@@ -35,7 +38,7 @@ func isolatedOutput(t *testing.T, test func(), env ...string) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, succeeded(os.Executable()), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+	cmd := exec.CommandContext(ctx, testenv.Self(t), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	cmd.Env = append(append(os.Environ(), env...), isolatedVariable+"="+t.Name())
 	output, err := cmd.CombinedOutput()
 	return string(output), err
