@@ -37,7 +37,7 @@ func benchModule(b *testing.B) (*wasmjit.Module, wasmjit.Imports) {
 func benchInstance(b *testing.B) *wasmjit.Instance {
 	module, imports := benchModule(b)
 	instance := must(module.Instantiate(b.Context(), imports))
-	b.Cleanup(func() { instance.Store().Close() })
+	b.Cleanup(func() { instance.Close() })
 	return instance
 }
 
@@ -71,7 +71,7 @@ func BenchmarkInstantiate(b *testing.B) {
 	for b.Loop() {
 		instance := must(module.Instantiate(b.Context(), imports))
 		must(instance.Func("next").Call(b.Context(), wasmjit.I64Value(1)))
-		instance.Store().Close()
+		instance.Close()
 	}
 }
 

@@ -20,7 +20,7 @@ var (
 	ErrBusy = rt.ErrBusy
 	// ErrWrongStore reports an object that belongs to another Store.
 	ErrWrongStore = rt.ErrWrongStore
-	// ErrLimit reports that a memory or table cannot be as large as was asked.
+	// ErrLimit reports a module, memory or table that is beyond a limit, which its text names.
 	ErrLimit = rt.ErrLimit
 	// ErrOutOfBounds reports an access by the host beyond a memory or table.
 	ErrOutOfBounds = errors.New("out of bounds")

@@ -30,7 +30,7 @@ func Example() {
 	  (func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1))))`)))
 	defer module.Close()
 	instance := must(module.Instantiate(ctx, nil))
-	defer instance.Store().Close()
+	defer instance.Close()
 
 	add := must(wasmjit.Typed2[int32, int32, int32](instance.Func("add")))
 	fmt.Println(add(ctx, 40, 2))
@@ -56,7 +56,7 @@ func ExampleHost2() {
 		return wasmjit.Void{}, err
 	})
 	instance := must(module.Instantiate(ctx, wasmjit.Imports{"env": wasmjit.Externs{"print": printer}}))
-	defer instance.Store().Close()
+	defer instance.Close()
 	// Output: hello
 }
 
@@ -92,7 +92,7 @@ func ExampleTrap() {
 	  (func (export "spin") (loop (br 0))))`)))
 	defer module.Close()
 	instance := must(module.Instantiate(context.Background(), nil))
-	defer instance.Store().Close()
+	defer instance.Close()
 
 	_, err := instance.Func("main").Call(context.Background())
 	if trap, ok := errors.AsType[*wasmjit.Trap](err); ok {

@@ -2,7 +2,7 @@ package wasmjit
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
 	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -53,7 +53,7 @@ func (h *HostFunc) extern() rt.Extern { return externOf((*rt.HostFunc)(h)) }
 // NewHostFunc returns a host function of any type. Its results must match t.
 func NewHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) *HostFunc {
 	t = t.clone()
-	return newHostFunc(t, checkValType, func(c *rt.Caller, slots []uint64) error {
+	return newHostFunc(t, func(c *rt.Caller, slots []uint64) error {
 		args := liftAll(c.Store(), slots, t.Params)
 		c.Store().Tidy()
 		results, err := fn((*Caller)(c), args)
@@ -67,21 +67,22 @@ func NewHostFunc(t FuncType, fn func(c *Caller, args []Value) ([]Value, error)) 
 // NewRawHostFunc returns a host function whose calls allocate nothing. fn finds
 // its arguments in slots and leaves its results there, both from index 0. A slot
 // holds the bits of a number, zero-extended; a v128 takes two, low half first.
-// t cannot have references.
+//
+// For a reference a slot holds 0 if it is null, and otherwise a number that stands
+// for it until fn returns: see [Caller.Ref] and [Caller.RefSlot]. Only a function
+// or a guest's object among the arguments costs an allocation.
 func NewRawHostFunc(t FuncType, fn func(c *Caller, slots []uint64) error) *HostFunc {
-	check := func(t ValType) error {
-		if t.IsRef() {
-			return fmt.Errorf("%w: a raw host function cannot pass %v", ErrType, t)
-		}
-		return checkValType(t)
+	t = t.clone()
+	if slices.ContainsFunc(t.Params, ValType.IsRef) || slices.ContainsFunc(t.Results, ValType.IsRef) {
+		fn = numberingRefs(t, fn)
 	}
-	return newHostFunc(t.clone(), check, func(c *rt.Caller, slots []uint64) error { return fn((*Caller)(c), slots) })
+	return newHostFunc(t, func(c *rt.Caller, slots []uint64) error { return fn((*Caller)(c), slots) })
 }
 
-func newHostFunc(t FuncType, check func(ValType) error, fn func(*rt.Caller, []uint64) error) *HostFunc {
+func newHostFunc(t FuncType, fn func(*rt.Caller, []uint64) error) *HostFunc {
 	for _, list := range [...][]ValType{t.Params, t.Results} {
 		for _, v := range list {
-			if err := check(v); err != nil {
+			if err := checkValType(v); err != nil {
 				return (*HostFunc)(rt.InvalidHostFunc(err))
 			}
 		}
@@ -111,14 +112,16 @@ func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
 // Caller describes the call of a host function, until that function returns.
 type Caller rt.Caller
 
+func (c *Caller) impl() *rt.Caller { return (*rt.Caller)(c) }
+
 // Context returns the context of the call into the guest.
-func (c *Caller) Context() context.Context { return (*rt.Caller)(c).Context() }
+func (c *Caller) Context() context.Context { return c.impl().Context() }
 
 // Data returns what [HostFunc.With] gave the host function, or nil.
-func (c *Caller) Data() any { return (*rt.Caller)(c).Data() }
+func (c *Caller) Data() any { return c.impl().Data() }
 
 // Instance returns the instance that imported the host function, or nil.
-func (c *Caller) Instance() *Instance { return (*Instance)((*rt.Caller)(c).Instance()) }
+func (c *Caller) Instance() *Instance { return (*Instance)(c.impl().Instance()) }
 
 // Memory returns that instance's first memory, exported or not, or nil.
-func (c *Caller) Memory() *Memory { return (*Memory)((*rt.Caller)(c).Memory()) }
+func (c *Caller) Memory() *Memory { return (*Memory)(c.impl().Memory()) }

@@ -8,7 +8,8 @@ import (
 )
 
 // Memory is a linear memory. Its accessors check their bounds, and give
-// [ErrOutOfBounds] without touching anything. Numbers are little-endian.
+// [ErrOutOfBounds] without touching anything. Numbers are little-endian. Only the
+// methods named Unsafe give the host a slice of the memory itself.
 type Memory rt.Memory
 
 func (m *Memory) impl() *rt.Memory  { return (*rt.Memory)(m) }
@@ -39,9 +40,10 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	return using(m.impl().Store(), func() (uint64, error) { return m.impl().Grow(pages) })
 }
 
-// View lends fn the whole memory, at its current size, without copying, and
-// returns fn's error. fn must not keep any part of data.
-func (m *Memory) View(fn func(data []byte) error) error {
+// UnsafeView lends fn the whole memory, at its current size, without copying, and
+// returns fn's error. fn must not keep any part of data, nor use it once the memory
+// has grown: those addresses may later be another guest's, or nobody's.
+func (m *Memory) UnsafeView(fn func(data []byte) error) error {
 	if m == nil {
 		return ErrMissing
 	}
@@ -59,7 +61,7 @@ func (m *Memory) UnsafeBytes() ([]byte, error) {
 }
 
 func (m *Memory) access(offset, size uint64, fn func([]byte)) error {
-	return m.View(func(data []byte) error {
+	return m.UnsafeView(func(data []byte) error {
 		if limit := uint64(len(data)); offset > limit || size > limit-offset {
 			return fmt.Errorf("%w: %d bytes at offset %d in a memory of %d", ErrOutOfBounds, size, offset, limit)
 		}

@@ -180,8 +180,8 @@ func (m *Module) Exports() []Export {
 	return exports
 }
 
-// Instantiate creates an instance in a new Store with the default limits, which
-// the caller closes through [Instance.Store].
+// Instantiate creates an instance in a Store of its own, with the default limits.
+// [Instance.Close] frees both.
 func (m *Module) Instantiate(ctx context.Context, imports Imports) (*Instance, error) {
 	store, err := m.engine.NewStore(Limits{})
 	if err != nil {
@@ -193,6 +193,8 @@ func (m *Module) Instantiate(ctx context.Context, imports Imports) (*Instance, e
 			store.Close()
 		}
 	}()
-	instance, err = store.Instantiate(ctx, m, imports)
+	if instance, err = store.Instantiate(ctx, m, imports); err == nil {
+		store.impl().Lone = instance.impl()
+	}
 	return instance, err
 }

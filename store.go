@@ -3,6 +3,7 @@ package wasmjit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -125,6 +126,16 @@ func (i *Instance) impl() *rt.Instance { return (*rt.Instance)(i) }
 
 // Store returns the store that owns the instance.
 func (i *Instance) Store() *Store { return (*Store)(i.impl().Store()) }
+
+// Close closes the store that [Module.Instantiate] made for the instance. It refuses
+// any other instance, since a store is freed only as a whole.
+func (i *Instance) Close() error {
+	s := i.Store()
+	if s != nil && s.impl().Lone != i.impl() {
+		return errors.New("the instance was made by Store.Instantiate, and lives until its store is closed")
+	}
+	return s.Close()
+}
 
 // Export returns a [*Func], [*Memory], [*Table], [*Global] or [*Tag].
 func (i *Instance) Export(name string) Extern {

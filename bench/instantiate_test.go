@@ -34,12 +34,12 @@ func BenchmarkInstantiate(b *testing.B) {
 			defer module.Close()
 			for b.Loop() {
 				if m.name == "small" {
-					checked(module.Instantiate(b.Context(), nil)).Store().Close()
+					checked(module.Instantiate(b.Context(), nil)).Close()
 					continue
 				}
 				// The peers make a guest's WASI state with each instance, so that counts here too.
 				system := checked(wasi.New(wasi.Config{}))
-				checked(module.Instantiate(b.Context(), wasmjit.Imports{wasi.ModuleName: system})).Store().Close()
+				checked(module.Instantiate(b.Context(), wasmjit.Imports{wasi.ModuleName: system})).Close()
 				system.Close()
 			}
 		})

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler/baseline"
 	"github.com/wasmjit/wasmjit/compiler/opt"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // worker owns an assembler and the tiers that write to it.
@@ -80,7 +81,7 @@ func (w *worker) optimize(index, loop uint32) error {
 // located names the function in the one error that does not do so itself.
 func located(err error, index uint32) error {
 	if errors.Is(err, codegen.ErrFuncTooLarge) {
-		return fmt.Errorf("function %d: %w", index, err)
+		return fmt.Errorf("%w: function %d: %w", wasm.ErrLimit, index, err)
 	}
 	return err
 }

@@ -3,6 +3,8 @@ package runtime
 import (
 	"errors"
 	"fmt"
+
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // The errors that the embedding API documents.
@@ -10,7 +12,7 @@ var (
 	ErrClosed     = errors.New("closed")
 	ErrBusy       = errors.New("store is in use")
 	ErrWrongStore = errors.New("object belongs to another store")
-	ErrLimit      = errors.New("limit exceeded")
+	ErrLimit      = wasm.ErrLimit
 )
 
 // unsupportedError says why generated code cannot run in this process.

@@ -54,10 +54,20 @@ type Store struct {
 	tracedGlobals [][]uint64
 	temporaries   []uint64
 
+	// These belong to the embedding API.
+	Lent []Lent    // the references that running host functions know by number
+	Lone *Instance // the instance that the store was made for, if any
+
 	// Storage for the slices of a usual store.
 	oneInstance [1]*Instance
 	oneMemory   [1]*Memory
 	oneTable    [1]*Table
+}
+
+// Lent is a reference as the embedding API holds it.
+type Lent struct {
+	Type wasm.ValType
+	Ref  any
 }
 
 // The states of a store that name no goroutine.

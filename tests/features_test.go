@@ -268,7 +268,7 @@ func TestAReusedMemoryShowsNothingOfItsLastGuest(t *testing.T) {
 				_, err := in.Func("beyond").Call(s.Context())
 				s.expect(err, wasmjit.TrapMemoryBounds)
 				succeeded(in.Memory("memory").Grow(uint64((round + i) % 3)))
-				s.expect(in.Memory("memory").View(func(data []byte) error {
+				s.expect(in.Memory("memory").UnsafeView(func(data []byte) error {
 					want := make([]byte, len(data))
 					if copy(want[5000:], c.data); string(data) != string(want) {
 						s.Errorf("instance %d of %d pages starts with the wrong bytes", i, c.pages)

@@ -332,11 +332,11 @@ func TestRuntimeMisuse(t *testing.T) {
 
 	i32Result := wasmjit.FuncType{Results: []wasmjit.ValType{wasmjit.I32}}
 	silent := wasmjit.NewHostFunc(i32Result, func(*wasmjit.Caller, []wasmjit.Value) ([]wasmjit.Value, error) { return nil, nil })
-	forger := wasmjit.NewRawHostFunc(wasmjit.FuncType{Results: []wasmjit.ValType{wasmjit.FuncRef}}, nil)
+	untyped := wasmjit.NewRawHostFunc(wasmjit.FuncType{Results: []wasmjit.ValType{0}}, nil)
 	for _, err := range []error{
 		errorOf(in.Func("f").Call(ctx)), errorOf(in.Func("f").Call(ctx, wasmjit.I64Value(1))), errorOf(in.Func("f").Call(ctx, wasmjit.Value{})),
 		in.Global("const").Set(one), in.Table("t").Set(0, wasmjit.ExternRefValue(1)),
-		errorOf(succeeded(s.store.NewFunc(silent)).Call(ctx)), errorOf(s.store.NewFunc(forger)),
+		errorOf(succeeded(s.store.NewFunc(silent)).Call(ctx)), errorOf(s.store.NewFunc(untyped)),
 		errorOf(s.store.NewTable(wasmjit.TableType{Elem: wasmjit.I32})),
 	} {
 		s.expect(err, wasmjit.ErrType)

@@ -272,7 +272,7 @@ func (f *function) serve(caller *wasmjit.Caller, slots []uint64) error {
 		return nil
 	}
 	if memory := caller.Memory(); memory != nil {
-		return memory.View(answer)
+		return memory.UnsafeView(answer)
 	}
 	return answer(nil)
 }

@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -62,6 +63,12 @@ type Error struct {
 	Func     uint32
 	FuncName string // empty if the module does not name it
 }
+
+// ErrLimit is what every error about a limit matches, in this package and above it.
+var ErrLimit = errors.New("limit exceeded")
+
+// Is makes an OverLimit error match ErrLimit.
+func (e *Error) Is(target error) bool { return e.Kind == OverLimit && target == ErrLimit }
 
 func (e *Error) Error() string {
 	var b strings.Builder

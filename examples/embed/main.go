@@ -56,7 +56,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer instance.Store().Close()
+	defer instance.Close()
 
 	if err := wasi.Start(ctx, instance); err != nil {
 		return err

@@ -135,7 +135,7 @@ func (i *instance) Call(ctx context.Context, name string, args []uint64) ([]uint
 }
 
 func (i *instance) Memory() (data []byte, err error) {
-	err = i.impl.Memory(wasmgen.MemoryExport).View(func(view []byte) error {
+	err = i.impl.Memory(wasmgen.MemoryExport).UnsafeView(func(view []byte) error {
 		data = bytes.Clone(view)
 		return nil
 	})
