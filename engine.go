@@ -3,6 +3,7 @@ package wasmjit
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -75,6 +76,7 @@ type Engine struct {
 	stopPerf func() error    // nil without profiling output
 	cache    *compiler.Cache // nil unless Config.CacheDir is set
 	open     atomic.Bool
+	dropped  runtime.Cleanup // calls stopPerf
 }
 
 // NewEngine returns an engine. Where generated code cannot run safely, the
@@ -103,6 +105,9 @@ func NewEngine(config Config) (*Engine, error) {
 	if config.CacheDir != "" {
 		e.cache = compiler.OpenCache(config.CacheDir, config.CacheLimit)
 	}
+	if stopPerf != nil {
+		e.dropped = runtime.AddCleanup(e, func(stop func() error) { go stop() }, stopPerf)
+	}
 	return e, nil
 }
 
@@ -116,5 +121,7 @@ func (e *Engine) Close() error {
 	if !e.open.Swap(false) || e.stopPerf == nil {
 		return nil
 	}
+	e.dropped.Stop()
+	defer runtime.KeepAlive(e)
 	return e.stopPerf()
 }

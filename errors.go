@@ -31,6 +31,14 @@ var (
 	ErrMissing = errors.New("no such export")
 )
 
+// closedError is ErrClosed, for a kind of thing.
+type closedError string
+
+const errEngineClosed, errModuleClosed = closedError("engine"), closedError("module")
+
+func (e closedError) Error() string { return string(e) + " is closed" }
+func (closedError) Unwrap() error   { return ErrClosed }
+
 // ModuleError reports a malformed or invalid module, and where the fault lies.
 type ModuleError = wasm.Error
 

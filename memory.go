@@ -51,8 +51,9 @@ func (m *Memory) UnsafeView(fn func(data []byte) error) error {
 }
 
 // UnsafeBytes returns the whole memory, at its current size, without copying.
-// Nothing keeps its users apart from a running guest. The slice stays harmless
-// after the Store is closed, at a price: its addresses are never used again.
+// Nothing keeps its users apart from a running guest. The slice does not keep the
+// Store alive. It stays harmless after that is freed, at a price: its addresses are
+// never used again, and one of the process's mappings is spent.
 func (m *Memory) UnsafeBytes() ([]byte, error) {
 	if m == nil {
 		return nil, ErrMissing

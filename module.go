@@ -2,7 +2,7 @@ package wasmjit
 
 import (
 	"context"
-	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,9 +25,15 @@ func Validate(ctx context.Context, binary []byte) error {
 }
 
 // Module is a compiled module. It is safe for concurrent use, and any number of
-// stores may instantiate it.
+// stores may instantiate it. One that becomes unreachable is closed in time.
 type Module struct {
 	engine *Engine
+	*moduleCode
+}
+
+// moduleCode is the part of a Module that outlasts it if it is dropped.
+type moduleCode struct {
+	lease  rt.Lease
 	code   *compiler.Program
 	closed atomic.Bool
 
@@ -63,7 +69,7 @@ func (s *CompileStats) Add(other CompileStats) { (*compiler.Stats)(s).Add(compil
 // gives a [*ModuleError]. The Module keeps binary, which must not change afterwards.
 func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if !e.open.Load() {
-		return nil, fmt.Errorf("engine is %w", ErrClosed)
+		return nil, errEngineClosed
 	}
 	decoded, err := wasm.Decode(binary)
 	if err != nil {
@@ -73,7 +79,10 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Module{engine: e, code: program}, nil
+	m := &Module{e, &moduleCode{code: program}}
+	rt.StartLease(&m.lease, m, (*leasedCode)(m.moduleCode))
+	m.lease.Weigh(uint64(program.Stats().CodeBytes))
+	return m, nil
 }
 
 func (e *Engine) compile(ctx context.Context, decoded *wasm.Module, checks codegen.Checks) (*compiler.Program, error) {
@@ -87,6 +96,7 @@ func (e *Engine) compile(ctx context.Context, decoded *wasm.Module, checks codeg
 // instantiate uses code that suits the store, and if that needs guarded memories and
 // cannot have them, code that checks its addresses.
 func (m *Module) instantiate(ctx context.Context, s *rt.Store, imports []rt.Extern) (*rt.Instance, error) {
+	defer runtime.KeepAlive(m)
 	for checks := s.Checks(); ; checks.Bounds = true {
 		code, err := m.codeWith(ctx, checks)
 		if err != nil {
@@ -105,7 +115,7 @@ func (m *Module) codeWith(ctx context.Context, checks codegen.Checks) (*compiler
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed.Load() {
-		return nil, fmt.Errorf("module is %w", ErrClosed)
+		return nil, errModuleClosed
 	}
 	for _, code := range m.variants {
 		if code.Checks == checks {
@@ -120,7 +130,7 @@ func (m *Module) codeWith(ctx context.Context, checks codegen.Checks) (*compiler
 }
 
 // programs returns all the code that has been made for m.
-func (m *Module) programs() []*compiler.Program {
+func (m *moduleCode) programs() []*compiler.Program {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return append([]*compiler.Program{m.code}, m.variants...)
@@ -130,13 +140,24 @@ func (m *Module) programs() []*compiler.Program {
 // closed too. Its instances stay usable, but it cannot be instantiated again.
 // What has been optimized is saved in the cache, now and when the code is freed.
 func (m *Module) Close() error {
-	if !m.closed.Swap(true) {
-		for _, code := range m.programs() {
-			code.Save()
-			code.Release()
-		}
+	if !m.isClosed() && !m.closed.Swap(true) {
+		m.lease.End()
+		runtime.KeepAlive(m)
 	}
 	return nil
+}
+
+// isClosed holds too for a Module that no engine made.
+func (m *Module) isClosed() bool { return m == nil || m.moduleCode == nil || m.closed.Load() }
+
+// leasedCode keeps Free out of a Module's methods.
+type leasedCode moduleCode
+
+func (c *leasedCode) Free() {
+	for _, code := range (*moduleCode)(c).programs() {
+		code.Save()
+		code.Release()
+	}
 }
 
 // Name returns the name that the module gives itself, if any.
@@ -183,6 +204,9 @@ func (m *Module) Exports() []Export {
 // Instantiate creates an instance in a Store of its own, with the default limits.
 // [Instance.Close] frees both.
 func (m *Module) Instantiate(ctx context.Context, imports Imports) (*Instance, error) {
+	if m.isClosed() {
+		return nil, errModuleClosed
+	}
 	store, err := m.engine.NewStore(Limits{})
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	rt "github.com/wasmjit/wasmjit/runtime"
@@ -29,7 +28,8 @@ type Limits struct {
 }
 
 // Store owns instances that may be linked to each other, and their memories,
-// tables and globals. All of them live until the Store is closed.
+// tables and globals. All of them live until the Store is closed, or until nothing
+// that belongs to it can be reached. Close frees them at once, and so is better.
 //
 // A Store serves one goroutine at a time. While a call runs, its host functions
 // may use the Store, and call back into it about 1,000 levels deep; any other
@@ -41,7 +41,7 @@ func (s *Store) impl() *rt.Store { return (*rt.Store)(s) }
 // NewStore returns an empty store.
 func (e *Engine) NewStore(limits Limits) (*Store, error) {
 	if !e.open.Load() {
-		return nil, fmt.Errorf("engine is %w", ErrClosed)
+		return nil, errEngineClosed
 	}
 	if limits.Fuel != 0 && !e.checks.Fuel {
 		return nil, errUnmetered
@@ -55,6 +55,9 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 		Checks:        e.checks,
 		CollectAlways: limits.CollectAlways,
 	})
+	if err == nil {
+		s.Engine = e
+	}
 	return (*Store)(s), err
 }
 
@@ -98,8 +101,8 @@ func (imports Imports) resolve(module, name string) rt.Extern {
 // runs its start function. A missing or mismatched import gives a [*LinkError].
 // After a [*Trap], what was already written to imported objects stays there.
 func (s *Store) Instantiate(ctx context.Context, m *Module, imports Imports) (*Instance, error) {
-	if m.closed.Load() {
-		return nil, fmt.Errorf("module is %w", ErrClosed)
+	if m.isClosed() {
+		return nil, errModuleClosed
 	}
 	externs := make([]rt.Extern, len(m.code.Imports))
 	for i, im := range m.code.Imports {

@@ -69,19 +69,12 @@ func (s *Store) mapHeap() error {
 	if err != nil {
 		return fmt.Errorf("cannot map the heap: %w", err)
 	}
-	h.nursery = uint64(base)
+	h.nursery, s.held.heap = uint64(base), extent{base, base + uintptr(h.reservation())}
 	h.top, h.end, h.logTop, h.logEnd = h.nursery, h.nursery, h.log(), h.firstSpace()
 	h.old, h.unscanned, h.oldTop = h.firstSpace(), h.firstSpace(), h.firstSpace()
 	h.nurserySize, h.majorAt = min(firstNursery, s.heapRoom()/8), leastGrowth
 	s.chargeObjects()
 	return nil
-}
-
-func (h *heap) free() {
-	if h.nursery != 0 {
-		unmap(uintptr(h.nursery), h.reservation())
-	}
-	*h = heap{}
 }
 
 // heapRoom returns the part of the limit that tables and host values leave to objects.
@@ -97,6 +90,7 @@ func (s *Store) chargeObjects() {
 	h := &s.heap
 	charge := min(h.nurserySize+2*h.oldBytes(), s.heapRoom())
 	s.heapUsed, h.charged = s.heapUsed-h.charged+charge, charge
+	s.weigh()
 }
 
 // allocate returns a zeroed object. It may move every other.

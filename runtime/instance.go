@@ -70,7 +70,7 @@ func (s *Store) Instantiate(ctx context.Context, m *Module, imports []Extern) (*
 	in.setAddress(abi.ContextHeap, addressOf(&s.heap.heapRecord))
 	in.setAddress(abi.ContextSupers, shapes.supers.Load())
 	in.setAddress(abi.ContextStackLimit, s.stackLimit())
-	s.instances = append(s.instances, in)
+	s.instances, s.held.modules = append(s.instances, in), append(s.held.modules, m)
 	in.defineFuncs()
 	s.reserveHostRecords(int(m.ImportedFuncs))
 	for i, im := range m.Imports {

@@ -28,7 +28,6 @@ type Memory struct {
 	*linear
 	store  *Store
 	closed atomic.Bool
-	own    linear // unless it is another store's
 	// checkers are the instances whose code checks bounds, and so must hear of growth.
 	checkers []*Instance
 }
@@ -93,13 +92,19 @@ func (s *Store) newMemory(l wasm.Limits, guarded bool, image *dataImage) (*Memor
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: cannot map a memory: %w", ErrLimit, err)
 	}
-	m := &Memory{own: linear{limits: l, mappingKind: mapping.mappingKind, mapping: mapping}, store: s}
-	m.linear = &m.own
+	m := s.addMemory(&linear{limits: l, mappingKind: mapping.mappingKind, mapping: mapping})
 	m.record.base = uint64(mapping.base)
 	m.record.size.Store(size)
 	m.users.Store(1)
-	s.memories, s.memoryUsed = append(s.memories, m), s.memoryUsed+size
+	s.memoryUsed += size
+	s.weigh()
 	return m, nil
+}
+
+func (s *Store) addMemory(l *linear) *Memory {
+	m := &Memory{linear: l, store: s}
+	s.memories, s.held.memories = append(s.memories, m), append(s.held.memories, l)
+	return m
 }
 
 // checkRoom refuses pages beyond the store's limit, or beyond so many free bytes of a mapping.
@@ -121,8 +126,7 @@ func (s *Store) share(m *Memory) (*Memory, error) {
 			return nil, fmt.Errorf("shared memory is %w", ErrClosed)
 		}
 		if m.users.CompareAndSwap(users, users+1) {
-			s.memories = append(s.memories, &Memory{linear: m.linear, store: s})
-			return s.memories[len(s.memories)-1], nil
+			return s.addMemory(m.linear), nil
 		}
 	}
 }
@@ -176,6 +180,7 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, fmt.Errorf("%w: %w", ErrLimit, err)
 	}
 	s.memoryUsed += added
+	s.weigh()
 	if !m.limits.Shared {
 		m.record.base = uint64(m.mapping.base)
 	}
@@ -195,11 +200,12 @@ func (s *Store) dropMemories(n int) {
 		s.memoryUsed -= m.Size()
 		m.free()
 	}
-	s.memories = s.memories[:n]
+	s.memories, s.held.memories = s.memories[:n], s.held.memories[:n]
 }
 
-func (m *Memory) free() {
-	if m.closed.Store(true); m.users.Add(-1) > 0 {
+// free ends one store's hold on the memory.
+func (m *linear) free() {
+	if m.users.Add(-1) > 0 {
 		return
 	}
 	m.mu.Lock()

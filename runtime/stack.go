@@ -124,6 +124,7 @@ func (s *Store) takeStack() (err error) {
 	if s.stack, err = takeStack(alignUp(size, pageSize)); err != nil {
 		return err
 	}
+	s.held.stack = s.stack
 	s.stackTop, s.stack.header.count, s.meter.count = s.stack.top(), 0, &s.stack.header.count
 	for _, in := range s.instances {
 		in.setAddress(abi.ContextStackLimit, s.stackLimit())

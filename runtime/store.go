@@ -35,6 +35,7 @@ type Store struct {
 	stackTop uintptr
 	meter    meter
 
+	held                 *holdings
 	limits               Limits
 	memoryUsed, heapUsed uint64
 
@@ -44,7 +45,6 @@ type Store struct {
 	globals         []*Global // those of the host, and all that hold references
 	hostRecords     []hostRecord
 	fullHostRecords [][]hostRecord
-	hostTypes       []wasm.TypeID
 	tags            []*Tag
 
 	heap  heap
@@ -57,12 +57,49 @@ type Store struct {
 	// These belong to the embedding API.
 	Lent []Lent    // the references that running host functions know by number
 	Lone *Instance // the instance that the store was made for, if any
+	// Engine is kept alive, and with it the profiling output for code still to come.
+	Engine any
 
 	// Storage for the slices of a usual store.
 	oneInstance [1]*Instance
 	oneMemory   [1]*Memory
 	oneTable    [1]*Table
 }
+
+// holdings is what a store has outside Go's heap. None of it leads back to the store.
+type holdings struct {
+	Lease
+	memories []*linear
+	modules  []*Module // once for each instance
+	types    []wasm.TypeID
+	stack    *stack
+	heap     extent
+
+	oneMemory [1]*linear
+	oneModule [1]*Module
+}
+
+// Free implements Resource.
+func (h *holdings) Free() {
+	for _, m := range h.memories {
+		m.free()
+	}
+	for _, m := range h.modules {
+		m.Release()
+	}
+	if h.stack != nil {
+		h.stack.release()
+	}
+	if len(h.types) > 0 {
+		types.Release(h.types...)
+	}
+	if h.heap.start != 0 {
+		unmap(h.heap.start, uint64(h.heap.end-h.heap.start))
+	}
+}
+
+// weigh is called when the store's memories or objects have grown.
+func (s *Store) weigh() { s.held.Weigh(s.memoryUsed + s.heap.charged) }
 
 // Lent is a reference as the embedding API holds it.
 type Lent struct {
@@ -83,12 +120,14 @@ type storeClosedError struct{}
 func (storeClosedError) Error() string { return "store is closed" }
 func (storeClosedError) Unwrap() error { return ErrClosed }
 
-// NewStore returns an empty store. It makes no system call.
+// NewStore returns an empty store, which is freed when it is closed or unreachable.
 func NewStore(limits Limits) (*Store, error) {
 	if limits.Stack == 0 || limits.Stack > MaxStack {
 		return nil, fmt.Errorf("%w: a stack can have from 1 byte to %d MiB, not %d bytes", ErrLimit, MaxStack>>20, limits.Stack)
 	}
-	s := &Store{user: unused, limits: limits}
+	s := &Store{user: unused, limits: limits, held: new(holdings)}
+	s.held.memories, s.held.modules = s.held.oneMemory[:0], s.held.oneModule[:0]
+	StartLease(&s.held.Lease, s, s.held)
 	s.SetFuel(limits.Fuel)
 	s.caller.store, s.instances, s.memories, s.tables = s, s.oneInstance[:0], s.oneMemory[:0], s.oneTable[:0]
 	return s, nil
@@ -139,23 +178,14 @@ func (s *Store) Close() error {
 	}
 	atomic.StoreUintptr(&s.user, closed)
 	for _, m := range s.memories {
-		m.free()
+		m.closed.Store(true)
 	}
 	for _, t := range s.tables {
 		t.setElems(nil)
 	}
-	for _, i := range s.instances {
-		i.module.Release()
-	}
-	if s.stack != nil {
-		s.stack.release()
-	}
-	if len(s.hostTypes) > 0 {
-		types.Release(s.hostTypes...)
-	}
+	s.held.End()
 	// The records stay, since exports can still be looked up.
-	s.heap.free()
-	s.stack, s.hosts = nil, hostValues{}
+	s.held, s.stack, s.heap, s.hosts = nil, nil, heap{}, hostValues{}
 	return nil
 }
 

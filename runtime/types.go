@@ -132,7 +132,7 @@ func shapeOf(ref uint64) *abi.Object { return shapes.snapshot()[headerOf(ref).id
 // registerFunc gives one of the host's function types an id for the life of the store.
 func (s *Store) registerFunc(t *wasm.FuncType, exceptions []*abi.Object) (wasm.TypeID, error) {
 	id := types.RegisterFunc(*t)
-	s.hostTypes = append(s.hostTypes, id)
+	s.held.types = append(s.held.types, id)
 	return id, shapes.define([]wasm.TypeID{id}, exceptions)
 }
 
