@@ -36,3 +36,17 @@ func TestOneFunctionCanBeInterrupted(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOptimizersPassesCanBeInterrupted(t *testing.T) {
+	m := parse(t, "(memory 1) (func "+each(10_000, "loop")+each(10_000, "i32.const 0 i32.load br_if 0 end")+")")
+	polls := func(tier compiler.Tier, allowed int) (int, error) {
+		ctx := &countdown{t.Context(), allowed}
+		_, err := compiler.Compile(ctx, m, compiler.Options{Tier: tier, Jobs: 1}, discard)
+		return allowed - ctx.left, err
+	}
+	toRead, _ := polls(compiler.Baseline, 1<<30)
+	const intoPasses = 10
+	if n, err := polls(compiler.Optimized, toRead+intoPasses); err != context.Canceled || n != toRead+intoPasses+1 {
+		t.Errorf("%v after %d polls, of which reading takes %d", err, n, toRead)
+	}
+}

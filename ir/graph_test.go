@@ -20,7 +20,8 @@ func graph(t *testing.T, succs [][]BlockID) *Func {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &Func{Budget: 1 << 30}
+	f := new(Func)
+	f.Budget.Set(1 << 30)
 	f.Reset(m, 0)
 	for _, targets := range succs {
 		id := f.NewBlock()

@@ -69,6 +69,9 @@ func New(m *codegen.Module, masm *target.Masm) *Compiler {
 	return c
 }
 
+// Reader returns the reader of the bodies, whose Interrupt can stop Compile.
+func (c *Compiler) Reader() *wasm.Reader { return &c.reader }
+
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error {
 	if err := c.meter.Prepare(c.module, index); err != nil {

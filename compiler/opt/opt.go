@@ -21,6 +21,7 @@ import (
 	"github.com/wasmjit/wasmjit/compiler/opt/ssa"
 	"github.com/wasmjit/wasmjit/compiler/opt/translate"
 	"github.com/wasmjit/wasmjit/ir"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // ErrTooMuchWork is the error for a function that exceeds its budget. It may not have been validated.
@@ -78,8 +79,13 @@ var passes = [...]struct {
 
 // New returns a compiler that appends to the batch of masm.
 func New(m *codegen.Module, masm *target.Masm) *Compiler {
-	return &Compiler{module: m, masm: masm}
+	c := &Compiler{module: m, masm: masm}
+	c.ir.Budget.Poll = c.Reader().Poll
+	return c
 }
+
+// Reader returns the reader of the bodies, whose Interrupt can stop Compile.
+func (c *Compiler) Reader() *wasm.Reader { return &c.translator.Reader }
 
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error { return c.CompileAt(index, 0) }
@@ -123,6 +129,7 @@ func (c *Compiler) ExplainAt(index, loop uint32) (codegen.Listing, error) {
 }
 
 func (c *Compiler) optimize(index, loop uint32) (err error) {
+	defer c.Reader().Catch(&err)
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
@@ -135,7 +142,7 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	body := &c.module.Funcs[index]
 	c.ir.Reset(c.module.Module, index)
 	c.ir.EntryLoop = loop
-	c.ir.Budget = min(baseSteps+stepsPerByte*ir.Budget(body.End-body.Start), maxSteps)
+	c.ir.Budget.Set(min(baseSteps+stepsPerByte*int64(body.End-body.Start), maxSteps))
 	if err := c.translator.Translate(c.module, &c.ir); err != nil {
 		return err
 	}
@@ -145,6 +152,7 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	for i := range passes {
 		pass := &passes[i]
 		pass.run(c)
+		c.Reader().Poll()
 		if c.Check || c.Trace != nil {
 			if err := c.inspect(pass.name, pass.leaves); err != nil {
 				return fmt.Errorf("internal error in function %d after pass %s: %w", index, pass.name, err)

@@ -21,7 +21,7 @@ func NewEngine(t *testing.T, tier wasmjit.Tier) *wasmjit.Engine {
 }
 
 // ConfiguredEngine returns an engine that lasts as long as the test, which is skipped where none can run.
-func ConfiguredEngine(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
+func ConfiguredEngine(t testing.TB, config wasmjit.Config) *wasmjit.Engine {
 	t.Helper()
 	engine, err := wasmjit.NewEngine(config)
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -131,7 +131,7 @@ func (i *instance) Call(ctx context.Context, name string, args []uint64) ([]uint
 	if errors.Is(err, wasmjit.ErrFuel) {
 		return nil, Trap(err.Error())
 	}
-	return slotsOf(results), err
+	return Slots(results), err
 }
 
 func (i *instance) Memory() (data []byte, err error) {
@@ -184,7 +184,8 @@ func Values(types []wasmjit.ValType, slots []uint64) []wasmjit.Value {
 	return values
 }
 
-func slotsOf(values []wasmjit.Value) []uint64 {
+// Slots is the inverse of Values. It leaves references out.
+func Slots(values []wasmjit.Value) []uint64 {
 	var slots []uint64
 	for _, v := range values {
 		switch v.Type() {
