@@ -45,6 +45,7 @@ func TestCommandTakesPeersFlags(t *testing.T) {
 		"--env -Wx=1 -C cache=n -W timeout=50ms start.wat":          timesOut,
 		"-W max-memory-size=1024 hello.wat":                         failsWith(`limit`),
 		"-W fuel=1000 start.wat":                                    {124, "", `wasmjit: .*fuel.*\n`},
+		"-O opt-level=0 --wasm gc -Oopt-level=2 hello.wat":          prints("hello\n"),
 		"-W simd=n hello.wat":                                       misused(`simd: wasmjit cannot turn that off`),
 		"-S http hello.wat":                                         misused(`http: wasmjit has no such setting`),
 		"-mount :/ hello.wat":                                       misused(`want HOST\[:GUEST\]`),
@@ -54,6 +55,12 @@ func TestCommandTakesPeersFlags(t *testing.T) {
 		"--max-stack=1KM hello.wat":                                 misused(`number of bytes`),
 		"--max-files=4 --dir=data::/ GUEST create /more":            prints("open /more: Too many open files\n"),
 	})
+}
+
+func TestCommandReadsStandardInput(t *testing.T) {
+	cmd := newShell(t).command(t, "run -")
+	cmd.Stdin = strings.NewReader(helloModule)
+	prints("hello\n").check(t, cmd)
 }
 
 func TestCommandSaysWhatToDo(t *testing.T) {

@@ -11,12 +11,13 @@ import (
 	"github.com/wasmjit/wasmjit"
 )
 
-const runDetails = `MODULE is a .wasm or .wat file. The guest gets the standard streams, and no
-files or variables but those of --dir and --env. Only --perf and --perf-dir may
-follow MODULE: any other word there, or "--", starts the guest's arguments.
+const runDetails = `MODULE is a .wasm or .wat file, or - for standard input. The guest gets the
+standard streams, and no files, variables or sockets but those that flags give.
+Only --perf and --perf-dir may follow MODULE: any other word there, or "--",
+starts the guest's arguments.
 
-The exit status is the guest's own, 134 after a trap, 124 after a timeout, 2 for
-a usage error and 1 for any other error.
+The exit status is the guest's own, 134 after a trap, 124 when time or fuel
+runs out, 2 for a usage error and 1 for any other error.
 
 ` + peerDetails + `
 Examples:

@@ -23,11 +23,14 @@ import (
 // readFile copies a file rather than mapping it: a mapping could change between
 // validation and use.
 func (s *settings) readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	f := os.Stdin
+	if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer f.Close()
 	}
-	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return nil, err
@@ -36,7 +39,7 @@ func (s *settings) readFile(path string) ([]byte, error) {
 	switch size := info.Size(); {
 	case size > wasm.MaxModuleSize:
 		err = errTooLarge
-	case size > 0 && info.Mode().IsRegular():
+	case size > 0 && info.Mode().IsRegular() && f != os.Stdin:
 		relaxCollector(size)
 		content = make([]byte, size)
 		err = fill(content, f, cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0)))

@@ -13,9 +13,9 @@ import (
 // This file reads the command lines of wasmtime and wazero. Their flags are
 // accepted under any name of the program, and stand for our own.
 
-const peerDetails = `The common flags of wasmtime (-W, -S, -C) and wazero (-mount, -env-inherit,
--cachedir, -workers, -interpreter) work too. So does a link to this program with either name:
-then every word after MODULE is the guest's, and "run" may be left out.
+const peerDetails = `The common flags of wasmtime (-W, -S, -C, -O) and of wazero (-mount, -cachedir,
+-workers, -interpreter) work too. So does a link to this program with either
+name: then every word after MODULE is the guest's, and "run" may be left out.
 `
 
 // standsIn reports whether the program was started under a peer's name.
@@ -37,6 +37,8 @@ var wazeroFlags = [...]peerFlag{
 	{"workers", "jobs", nil},
 }
 
+var wasmtimeGroups = [...]struct{ letter, name string }{{"W", "wasm"}, {"S", "wasi"}, {"C", "codegen"}, {"O", "optimize"}}
+
 // wasmtimeSettings are named by the letter of their group and then their key:
 // "-W timeout=1s", or "-Wtimeout=1s".
 var wasmtimeSettings = [...]peerFlag{
@@ -46,6 +48,7 @@ var wasmtimeSettings = [...]peerFlag{
 	{"Wtimeout", "timeout", nil},
 	{"Sinherit-env", "env-inherit", when(true, "true")},
 	{"Stcplisten", "listen", nil},
+	{"Oopt-level", "tier", wasmtimeLevel},
 	{"Ccache", "no-cache", when(false, "true")},
 	{"Cparallel-compilation", "jobs", when(false, "1")},
 }
@@ -69,8 +72,10 @@ func definePeerFlags(flags *flag.FlagSet) {
 			return peerFlag{ours: "tier", translate: when(true, "interp")}.set(flags, value)
 		})
 	}
-	for _, group := range [...]string{"W", "S", "C"} {
-		flags.Func(group, "", func(list string) error { return setWasmtime(flags, group, list) })
+	for _, g := range &wasmtimeGroups {
+		set := func(list string) error { return setWasmtime(flags, g.letter, list) }
+		flags.Func(g.letter, "", set)
+		flags.Func(g.name, "", set)
 	}
 }
 
@@ -96,7 +101,7 @@ func parseFlags(flags *flag.FlagSet, words []string) error {
 			if boolean, _ := f.Value.(interface{ IsBoolFlag() bool }); !hasValue && (boolean == nil || !boolean.IsBoolFlag()) {
 				i++
 			}
-		} else if strings.Contains("WSC", words[i][1:2]) {
+		} else if strings.Contains("WSCO", words[i][1:2]) {
 			words[i] = words[i][:2] + "=" + words[i][2:]
 		}
 	}
@@ -135,6 +140,16 @@ func wasmtimeSwitch(value string) (on bool, err error) {
 		return false, nil
 	}
 	return false, errors.New("want y or n")
+}
+
+func wasmtimeLevel(level string) (string, error) {
+	switch level {
+	case "0":
+		return "baseline", nil
+	case "1", "2", "s":
+		return "", errNoEffect
+	}
+	return "", errors.New("want 0, 1, 2 or s")
 }
 
 // when translates a switch that in the given position stands for our value.
