@@ -134,21 +134,14 @@ func (d *descriptor) available(dir direction) uint64 {
 
 // wait returns when a subscription may have fired.
 func (p *poller) wait() errno {
-	switch {
-	case len(p.waiters) == 0:
-		return sleep(p.ctx, p.timeout, p.wake)
-	case !p.tasks:
+	if len(p.waiters) > 0 && !p.tasks {
 		return awaitFiles(p.ctx, p.waiters, p.timeout)
 	}
-	// No one wait covers both kinds. That on the files is short, and may be left behind.
-	ctx, waiters, timeout := p.ctx, slices.Clone(p.waiters), p.timeout
-	var files task
-	files.start(func() { awaitFiles(ctx, waiters, timeout) })
-	select {
-	case <-ctx.Done():
-		return errCanceled
-	case <-files.done:
-	case <-p.wake:
+	// No one wait covers both kinds, so that on the files becomes a task. It is
+	// short, and one that an earlier call has left behind will do.
+	if len(p.waiters) > 0 && !p.watcher.running() {
+		ctx, waiters := p.ctx, slices.Clone(p.waiters)
+		p.watcher.start(func() { awaitFiles(ctx, waiters, forever) })
 	}
-	return success
+	return sleep(p.ctx, p.timeout, p.wake)
 }

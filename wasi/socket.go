@@ -83,11 +83,12 @@ func (a *acceptor) release() error {
 
 // A connection is an accepted socket.
 type connection struct {
-	conn    io.ReadWriteCloser
-	in      reader
-	out     sender
-	shut    [2]bool // by direction
-	closing *sync.WaitGroup
+	conn      io.ReadWriteCloser
+	in        reader
+	out       sender
+	shut      [2]bool // by direction
+	abandoned bool    // the last write was cancelled, and so is owed nothing
+	closing   *sync.WaitGroup
 }
 
 func (c *connection) poll(dir direction) readiness {
@@ -109,16 +110,18 @@ func (c *connection) transfer(ctx context.Context, dir direction, buffers [][]by
 	case c.shut[dir]:
 		return 0, errPipe
 	}
-	return c.out.transfer(ctx, dir, buffers, mayBlock)
+	n, e := c.out.transfer(ctx, dir, buffers, mayBlock)
+	c.abandoned = e == errCanceled
+	return n, e
 }
 
 // release closes the connection once its last write has ended or has had its time.
+// The guest does not wait, since even Close can block, as that of TLS does.
 func (c *connection) release() error {
-	if !c.out.running() {
-		return c.conn.Close()
-	}
 	c.closing.Go(func() {
-		sleep(context.Background(), linger, c.out.done)
+		if c.out.running() && !c.abandoned {
+			sleep(context.Background(), linger, c.out.done)
+		}
 		c.conn.Close()
 	})
 	return nil

@@ -125,7 +125,17 @@ func TestSocketWaitsEndOnCancellation(t *testing.T) {
 		le.PutUint64(s.memory[scratch+8*i:], memorySize<<32)
 	}
 	s.expectCancel("fd_write", fd, scratch, maxVectors, result)
-	client.Close()
+}
+
+func TestInputWakesAWaitOnSockets(t *testing.T) {
+	stdin, toGuest, err := os.Pipe()
+	check(t, err)
+	defer stdin.Close()
+	s := newServer(t, Config{Stdin: stdin})
+	connecting := subscription{kind: eventRead, subject: listener}
+	same(t, s.poll(connecting, input, soon), "2: errno 0, 0 bytes, flags 0")
+	go toGuest.Close()
+	same(t, s.poll(connecting, input), "1: errno 0, 0 bytes, flags 1")
 }
 
 func TestSocketErrors(t *testing.T) {

@@ -79,6 +79,7 @@ type System struct {
 	files                  table
 	mounts                 []*os.Root
 	wake                   signal
+	watcher                task           // of files, in poll_oneoff
 	closing                sync.WaitGroup // connections that linger
 
 	busy    atomic.Bool // guards files and all that follows
@@ -97,7 +98,7 @@ func New(config Config) (*System, error) {
 		arguments: slices.Clone(config.Args), environment: slices.Clone(config.Env),
 		created: time.Now(), files: table{limit: config.MaxFiles}, wake: make(signal, 1),
 	}
-	s.current.System = s
+	s.current.System, s.watcher.wake = s, s.wake
 	s.files.add(standardInput(config.Stdin, s.wake))
 	s.files.add(standardOutput(config.Stdout))
 	s.files.add(standardOutput(config.Stderr))
