@@ -3,6 +3,9 @@ package wasmjit_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/wasmjit/wasmjit"
@@ -49,5 +52,54 @@ func TestEachCallHeedsItsOwnContext(t *testing.T) {
 		expect(ctx, 0, context.Canceled)
 		expect(context.Background(), 2, nil)
 		expect(ctx, 0, context.Canceled)
+	}
+}
+
+func TestTypedHostFunctionsMixIntegersAndFloats(t *testing.T) {
+	var got string
+	mixed := wasmjit.Host6(func(_ *wasmjit.Caller, a float32, b int32, c float64, d int64, e uint32, f float32) (float32, error) {
+		got = fmt.Sprint(a, b, c, d, e, f)
+		return a + f, nil
+	})
+	whole := wasmjit.Host2(func(_ *wasmjit.Caller, a float64, b int32) (int32, error) { return int32(a) * b, nil })
+	module := must(must(wasmjit.NewEngine(wasmjit.Config{})).Compile(t.Context(), binary(`
+	  (import "host" "mixed" (func $mixed (param f32 i32 f64 i64 i32 f32) (result f32)))
+	  (import "host" "whole" (func $whole (param f64 i32) (result i32)))
+	  (func (export "f") (result i64) (i64.extend_i32_u (call $whole (f64.promote_f32
+	    (call $mixed (f32.const 1.5) (i32.const -2) (f64.const 3.25) (i64.const -4) (i32.const 5) (f32.const 6.5))) (i32.const -1))))`)))
+	instance := must(module.Instantiate(t.Context(), wasmjit.Imports{"host": wasmjit.Externs{"mixed": mixed, "whole": whole}}))
+	if result := must(must(wasmjit.Typed0[int64](instance.Func("f")))(t.Context())); result != 1<<32-8 || got != "1.5 -2 3.25 -4 5 6.5" {
+		t.Errorf("the host saw %s, and the result is %#x", got, result)
+	}
+}
+
+func TestGoroutinesThatContendForAStoreTakeTurnsOrFail(t *testing.T) {
+	var succeeded atomic.Int64
+	inHost := 0 // the race detector watches this
+	visit := wasmjit.Host0(func(c *wasmjit.Caller) (wasmjit.Void, error) {
+		inHost++
+		return wasmjit.Void{}, c.Memory().PutUint32(8, uint32(inHost))
+	})
+	module := must(must(wasmjit.NewEngine(wasmjit.Config{})).Compile(t.Context(), binary(`
+	  (import "host" "visit" (func $visit)) (memory (export "memory") 1)
+	  (func (export "count") (i64.store (i32.const 0) (i64.add (i64.load (i32.const 0)) (call $visit) (i64.const 1))))`)))
+	instance := must(module.Instantiate(t.Context(), wasmjit.Imports{"host": wasmjit.Externs{"visit": visit}}))
+	count := must(wasmjit.Typed0[wasmjit.Void](instance.Func("count")))
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			for range 100_000 {
+				if _, err := count(t.Context()); err == nil {
+					succeeded.Add(1)
+				} else if !errors.Is(err, wasmjit.ErrBusy) {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	callers.Wait()
+	if counted := must(instance.Memory("memory").Uint64(0)); int64(counted) != succeeded.Load() || inHost != int(counted) {
+		t.Errorf("%d calls succeeded, the guest counted %d and the host %d", succeeded.Load(), counted, inHost)
 	}
 }

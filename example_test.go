@@ -104,3 +104,78 @@ func ExampleTrap() {
 	// wasm trap: integer divide by zero in divide called by main
 	// context deadline exceeded
 }
+
+// A host can look at what a module wants and offers before it runs any of it.
+func ExampleModule_Imports() {
+	module := must(must(wasmjit.NewEngine(wasmjit.Config{})).Compile(context.Background(), binary(`(module $resize
+	  (import "env" "log" (func (param i32 i32))) (memory (export "memory") 2 16) (@custom "version" "1.4"))`)))
+	defer module.Close()
+	version, _ := module.CustomSection("version")
+	fmt.Println(module.Name(), string(version))
+	fmt.Println(module.Imports(), module.Exports())
+	// Output:
+	// resize 1.4
+	// [{env log func [i32 i32] -> []}] [{memory memory 2 16}]
+}
+
+// The host defines a memory, a global and a table, and shares them with a guest.
+func ExampleStore_NewMemory() {
+	ctx := context.Background()
+	engine := must(wasmjit.NewEngine(wasmjit.Config{}))
+	store := must(engine.NewStore(wasmjit.Limits{}))
+	defer store.Close()
+	memory := must(store.NewMemory(wasmjit.MemoryType{Min: 1}))
+	offset := must(store.NewGlobal(wasmjit.GlobalType{Type: wasmjit.I32}, wasmjit.I32Value(64)))
+	table := must(store.NewTable(wasmjit.TableType{Elem: wasmjit.FuncRef}))
+	square := must(store.NewFunc(wasmjit.Host1(func(_ *wasmjit.Caller, n int32) (int32, error) { return n * n, nil })))
+	must(table.Grow(1, wasmjit.FuncRefValue(square)))
+
+	module := must(engine.Compile(ctx, binary(`(module
+	  (import "env" "memory" (memory 1)) (import "env" "offset" (global i32)) (import "env" "table" (table 1 funcref))
+	  (func $main (i32.store (global.get 0) (call_indirect (param i32) (result i32) (i32.const 12) (i32.const 0))))
+	  (start $main))`)))
+	defer module.Close()
+	must(store.Instantiate(ctx, module, wasmjit.Imports{"env": wasmjit.Externs{"memory": memory, "offset": offset, "table": table}}))
+	fmt.Println(memory.Uint32(64))
+	// Output: 144 <nil>
+}
+
+// A host function calls back into its guest, to get room for a string that it returns.
+func ExampleCaller_Instance() {
+	ctx := context.Background()
+	module := must(must(wasmjit.NewEngine(wasmjit.Config{})).Compile(ctx, binary(`(module
+	  (import "env" "name" (func $name (result i32)))
+	  (memory (export "memory") 1) (global $free (mut i32) (i32.const 1024))
+	  (func (export "malloc") (param i32) (result i32)
+	    (global.get $free) (global.set $free (i32.add (global.get $free) (local.get 0))))
+	  (func (export "main") (result i32) (call $name)))`)))
+	defer module.Close()
+	name := wasmjit.Host0(func(c *wasmjit.Caller) (int32, error) {
+		room, err := c.Instance().Func("malloc").Call(c.Context(), wasmjit.I32Value(6))
+		if err != nil {
+			return 0, err
+		}
+		return room[0].I32(), c.Memory().Write(uint64(uint32(room[0].I32())), []byte("gopher"))
+	})
+	instance := must(module.Instantiate(ctx, wasmjit.Imports{"env": wasmjit.Externs{"name": name}}))
+	defer instance.Close()
+	address := must(must(wasmjit.Typed0[uint32](instance.Func("main")))(ctx))
+	fmt.Println(instance.Memory("memory").ReadString(uint64(address), 6))
+	// Output: gopher <nil>
+}
+
+// Limits are set for each store, and an error says which one was met.
+func ExampleLimits() {
+	ctx := context.Background()
+	engine := must(wasmjit.NewEngine(wasmjit.Config{Fuel: true}))
+	store := must(engine.NewStore(wasmjit.Limits{Memory: 1 << 20, Fuel: 10_000}))
+	defer store.Close()
+
+	_, err := store.Instantiate(ctx, must(engine.Compile(ctx, binary(`(module (memory 100))`))), nil)
+	fmt.Println(errors.Is(err, wasmjit.ErrLimit), err)
+	_, err = store.Instantiate(ctx, must(engine.Compile(ctx, binary(`(module (func $spin (loop (br 0))) (start $spin))`))), nil)
+	fmt.Println(errors.Is(err, wasmjit.ErrFuel), err)
+	// Output:
+	// true limit exceeded: the store may have 1048576 bytes of linear memory
+	// true out of fuel
+}

@@ -1,6 +1,7 @@
 package wasmjit
 
 import (
+	"bytes"
 	"context"
 	"runtime"
 	"sync"
@@ -169,6 +170,16 @@ func (m *Module) Stats() (total CompileStats) {
 		total.Add(CompileStats(code.Stats()))
 	}
 	return total
+}
+
+// CustomSection returns a copy of the first custom section with the given name, and
+// whether there is one.
+func (m *Module) CustomSection(name string) ([]byte, bool) {
+	section := m.code.Custom(name)
+	if section == nil {
+		return nil, false
+	}
+	return bytes.Clone(section.Data), true
 }
 
 // Import describes an import of a module.

@@ -1,5 +1,3 @@
-//go:build linux && amd64
-
 package wasmjit_test
 
 import (

@@ -16,9 +16,13 @@ import (
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
-// Both exports count their argument down to 0: "step" by one, and "loop" by calling the host.
+// The exports count their argument down: "step" by one, and the others to 0 by calling the host.
 const callsModule = `(import "host" "step" (func $step (param i64) (result i64)))
+  (import "host" "float" (func $float (param i64 f64) (result i64)))
   (memory 1)
+  (func (export "floats") (param i64) (result i64)
+    (loop (br_if 0 (i64.ne (local.tee 0 (call $float (local.get 0) (f64.const 1))) (i64.const 0))))
+    (local.get 0))
   (func (export "step") (param i64) (result i64) (i64.sub (local.get 0) (i64.const 1)))
   (func (export "loop") (param i64) (result i64)
     (loop (br_if 0 (i64.ne (local.tee 0 (call $step (local.get 0))) (i64.const 0))))
@@ -26,8 +30,8 @@ const callsModule = `(import "host" "step" (func $step (param i64) (result i64))
 
 // A contender makes n calls in each direction.
 type contender struct {
-	name            string
-	toGuest, toHost func(n uint64)
+	name                       string
+	toGuest, toHost, withFloat func(n uint64)
 }
 
 // ours runs under a context that can be cancelled, in the zero configuration.
@@ -36,7 +40,9 @@ func ours(b *testing.B, binary []byte) contender {
 	b.Cleanup(cancel)
 	module := checked(checked(wasmjit.NewEngine(wasmjit.Config{})).Compile(ctx, binary))
 	host := wasmjit.Host1(func(_ *wasmjit.Caller, n uint64) (uint64, error) { return n - 1, nil })
-	instance := checked(module.Instantiate(ctx, wasmjit.Imports{"host": wasmjit.Externs{"step": host}}))
+	float := wasmjit.Host2(func(_ *wasmjit.Caller, n uint64, _ float64) (uint64, error) { return n - 1, nil })
+	instance := checked(module.Instantiate(ctx, wasmjit.Imports{"host": wasmjit.Externs{"step": host, "float": float}}))
+	floats := checked(wasmjit.Typed1[uint64, uint64](instance.Func("floats")))
 	step := checked(wasmjit.Typed1[uint64, uint64](instance.Func("step")))
 	loop := checked(wasmjit.Typed1[uint64, uint64](instance.Func("loop")))
 	return contender{
@@ -46,7 +52,8 @@ func ours(b *testing.B, binary []byte) contender {
 				n = checked(step(ctx, n))
 			}
 		},
-		toHost: func(n uint64) { checked(loop(ctx, n)) },
+		toHost:    func(n uint64) { checked(loop(ctx, n)) },
+		withFloat: func(n uint64) { checked(floats(ctx, n)) },
 	}
 }
 
@@ -55,8 +62,14 @@ type stackCaller interface {
 }
 
 // peer runs in its fastest mode: with a reused stack, and a context that cannot end.
-func peer(name string, step, loop stackCaller) contender {
+func peer(name string, step, loop, floats stackCaller) contender {
 	ctx, stack := context.Background(), make([]uint64, 1)
+	once := func(f stackCaller) func(uint64) {
+		return func(n uint64) {
+			stack[0] = n
+			checked(0, f.CallWithStack(ctx, stack))
+		}
+	}
 	return contender{
 		name: name,
 		toGuest: func(n uint64) {
@@ -64,10 +77,8 @@ func peer(name string, step, loop stackCaller) contender {
 				checked(0, step.CallWithStack(ctx, stack))
 			}
 		},
-		toHost: func(n uint64) {
-			stack[0] = n
-			checked(0, loop.CallWithStack(ctx, stack))
-		},
+		toHost:    once(loop),
+		withFloat: once(floats),
 	}
 }
 
@@ -77,17 +88,19 @@ func wazeroPeer(binary []byte) contender {
 	ctx, i64 := context.Background(), []wazeroapi.ValueType{wazeroapi.ValueTypeI64}
 	runtime := wazero.NewRuntime(ctx)
 	checked(runtime.NewHostModuleBuilder("host").NewFunctionBuilder().
-		WithGoFunction(wazeroapi.GoFunc(stepInPlace), i64, i64).Export("step").Instantiate(ctx))
+		WithGoFunction(wazeroapi.GoFunc(stepInPlace), i64, i64).Export("step").NewFunctionBuilder().
+		WithGoFunction(wazeroapi.GoFunc(stepInPlace), append(i64, wazeroapi.ValueTypeF64), i64).Export("float").Instantiate(ctx))
 	module := checked(runtime.Instantiate(ctx, binary))
-	return peer("wazero", module.ExportedFunction("step"), module.ExportedFunction("loop"))
+	return peer("wazero", module.ExportedFunction("step"), module.ExportedFunction("loop"), module.ExportedFunction("floats"))
 }
 
 func wazyPeer(name string, binary []byte, define func(wazy.HostFunctionBuilder) wazy.HostFunctionBuilder) contender {
-	ctx := context.Background()
+	ctx, i64 := context.Background(), []wazyapi.ValueType{wazyapi.ValueTypeI64}
 	runtime := wazy.NewRuntime(ctx)
-	checked(define(runtime.NewHostModuleBuilder("host").NewFunctionBuilder()).Export("step").Instantiate(ctx))
+	checked(define(runtime.NewHostModuleBuilder("host").NewFunctionBuilder()).Export("step").NewFunctionBuilder().
+		WithGoFunction(wazyapi.GoFunc(stepInPlace), append(i64, wazyapi.ValueTypeF64), i64).Export("float").Instantiate(ctx))
 	module := checked(runtime.Instantiate(ctx, binary))
-	return peer(name, module.ExportedFunction("step"), module.ExportedFunction("loop"))
+	return peer(name, module.ExportedFunction("step"), module.ExportedFunction("loop"), module.ExportedFunction("floats"))
 }
 
 // BenchmarkCalls times calls across the boundary. The engines take short turns, and
@@ -107,6 +120,7 @@ func BenchmarkCalls(b *testing.B) {
 	}
 	b.Run("go-to-wasm", func(b *testing.B) { race(b, contenders, func(c contender, n uint64) { c.toGuest(n) }) })
 	b.Run("wasm-to-go", func(b *testing.B) { race(b, contenders, func(c contender, n uint64) { c.toHost(n) }) })
+	b.Run("wasm-to-go-with-float", func(b *testing.B) { race(b, contenders, func(c contender, n uint64) { c.withFloat(n) }) })
 }
 
 // race reports the best time for a call of each contender, of which the first is ours.

@@ -18,8 +18,8 @@ type funcRecord struct {
 // hostRecord is the record of a host function in one importing instance.
 type hostRecord struct {
 	funcRecord
-	// inPlace is fn's code, if that can take the registers of an image as its slots.
-	inPlace  func(c *Caller, slots []uint64) error
+	// inPlace is fn's, where hostcall finds it at once.
+	inPlace  func(c *Caller, regs []uint64) error
 	fn       *HostFunc
 	plan     *imagePlan // nil until the first call
 	instance *Instance  // nil if it was not imported
@@ -91,8 +91,8 @@ type hostCode struct {
 	call func(c *Caller, slots []uint64) error
 	typ  wasm.FuncType
 	err  error
-	// typed means that call keeps no hold on its slots, and extends results itself.
-	typed bool
+	// inPlace, unless nil, does the same with the integer registers of an image as slots.
+	inPlace func(c *Caller, regs []uint64) error
 	// Most imports are never called, so the plan waits for a call.
 	planning sync.Once
 	plan     *imagePlan
@@ -111,7 +111,27 @@ func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *H
 // must read them with FromBits, write at most one result with PutBits, and not keep
 // slots, which may be on the guest's stack.
 func NewTypedHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
-	return &HostFunc{hostCode: &hostCode{call: call, typ: t, typed: true}}
+	h := &hostCode{call: call, inPlace: call, typ: t}
+	if usesVectors(&t) {
+		h.inPlace = gathering(newImagePlan(&t), call)
+	}
+	return &HostFunc{hostCode: h}
+}
+
+// gathering returns call with its floats moved among the integer registers, and back.
+func gathering(p imagePlan, call func(*Caller, []uint64) error) func(*Caller, []uint64) error {
+	params, results := p.params, p.results
+	return func(c *Caller, regs []uint64) error {
+		image := addressOfElems(regs) - abi.ImageGeneral
+		for i := len(params) - 1; i >= 0; i-- { // backward, since an integer only ever moves up
+			regs[i] = *at[uint64](image + params[i].offset)
+		}
+		err := call(c, regs)
+		if len(results) > 0 {
+			*at[uint64](image + results[0].offset) = regs[0]
+		}
+		return err
+	}
 }
 
 func (h *HostFunc) imagePlan() *imagePlan {
@@ -159,13 +179,11 @@ func (s *Store) reserveHostRecords(n int) {
 
 func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *funcRecord {
 	s.reserveHostRecords(1)
-	s.hostRecords = append(s.hostRecords, hostRecord{fn: h, instance: importer})
+	s.hostRecords = append(s.hostRecords, hostRecord{inPlace: h.inPlace, fn: h, instance: importer})
 	r := &s.hostRecords[len(s.hostRecords)-1]
 	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
 	if usesVectors(&h.typ) {
 		r.slot = addressOf(&stubs[abi.StubHostExit])
-	} else if h.typed {
-		r.inPlace = h.call
 	}
 	if importer != nil {
 		r.context = importer.address()

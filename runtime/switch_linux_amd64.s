@@ -87,7 +87,7 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 	TESTQ DX, DX
 	JEQ  general
 
-	// This is dispatch for a typed function of integers, which it calls as Go would:
+	// This is dispatch for a typed function, which it calls as Go would:
 	// with the closure in DX, the goroutine in R14, zero in X15, and room to spill
 	// the arguments. The store keeps the record alive, so no write barrier is needed.
 	MOVQ  R12, Caller_sp(AX)

@@ -2,6 +2,7 @@ package wasm_test
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -126,13 +127,16 @@ func TestLimits(t *testing.T) {
 			wantOverLimit(t, c.with(c.most+1), c.things)
 		})
 	}
+	if strconv.IntSize == 64 {
+		wantOverLimit(t, append(make([]byte, 0, wasm.MaxModuleSize+1), module()...)[:wasm.MaxModuleSize+1], "bytes in the module")
+	}
 	wantOverLimit(t, module(section(7, repeated(wasm.MaxExports+1, "\x00"))), "exports")
 	wantOverLimit(t, module(section(9, repeated(wasm.MaxElems+1, "\x00"))), "element segments")
 }
 
 func wantOverLimit(t *testing.T, b []byte, things string) {
 	t.Helper()
-	if e := refusal(t, b); e.Kind != wasm.OverLimit || !strings.Contains(e.Message, "too many "+things) {
+	if e := refusal(t, b); !errors.Is(e, wasm.ErrLimit) || !strings.Contains(e.Message, "too many "+things) {
 		t.Errorf("got %v, want too many %s", e, things)
 	}
 }
