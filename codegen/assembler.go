@@ -192,7 +192,7 @@ func (a *Assembler) ResumeOrigin(o Origin) {
 }
 
 // Remap moves every recorded offset of the open function, whose code has been
-// compacted as m says, and drops the bytes left over.
+// moved as m says, and drops any bytes left over.
 func (a *Assembler) Remap(m *OffsetMap) {
 	for i, pc := range a.labels {
 		if pc != Unbound {

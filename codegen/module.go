@@ -47,11 +47,11 @@ func NewModule(m *wasm.Module, c *Convention) *Module {
 // FuncSignature returns the signature of a function.
 func (m *Module) FuncSignature(index uint32) *Signature { return &m.Signatures[m.Funcs[index].Type] }
 
-// MaxFuncSize limits the machine code of one function.
-const MaxFuncSize = 256 << 20
+// MaxFuncSize limits the machine code of one function, to what a jump reaches on arm64.
+const MaxFuncSize = 128 << 20
 
 // ErrFuncTooLarge is the error for a function beyond MaxFuncSize.
-var ErrFuncTooLarge = errors.New("machine code exceeds the limit of 256 MiB for a function")
+var ErrFuncTooLarge = errors.New("machine code exceeds the limit of 128 MiB for a function")
 
 // ErrTailCalls is the error for a function with tail calls in a Module that lacks TailCalls.
 var ErrTailCalls = errors.New("the module has tail calls")

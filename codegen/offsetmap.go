@@ -1,7 +1,7 @@
 package codegen
 
 // OffsetMap takes offsets in a function to where they lie once some of its
-// instructions have shrunk. It is monotone.
+// instructions have shrunk or grown. It is monotone.
 type OffsetMap struct {
 	// Cuts ascend by End.
 	Cuts []Cut
@@ -12,7 +12,7 @@ type OffsetMap struct {
 // Cut is an instruction that may shrink.
 type Cut struct {
 	End     uint32 // the offset that follows it, before any shrinking
-	Removed uint32 // bytes saved by it and by all before it
+	Removed uint32 // bytes saved by it and by all before it; growth wraps around
 }
 
 // Rank returns the number of cuts that end at or before pc.

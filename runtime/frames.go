@@ -11,6 +11,7 @@ import (
 // position is a place in generated code, with the registers that lead to its callers.
 type position struct {
 	pc, sp, fp uintptr
+	link       uintptr // the link register, if there is one and the code was interrupted
 	// interrupted means that pc is any instruction. Otherwise it is a return
 	// address, the frame is complete, and sp is not used.
 	interrupted bool
@@ -46,7 +47,9 @@ func (p position) walk(from *snapshot, yield func(frame) bool) position {
 			state = target.FrameState(f.Bytes(), f.offset, f.Loop != 0)
 		}
 		p = p.caller(from, state)
-		p.interrupted = f.isPreemption()
+		if p.interrupted = f.isPreemption(); p.interrupted && target.HasLinkRegister {
+			p.link = from.word(p.sp)
+		}
 		if code.Kind == codegen.InterpreterEntry || code.Kind == codegen.DirectEntry {
 			return p
 		}
@@ -67,6 +70,8 @@ func (p position) instruction() uintptr {
 // caller returns the position that p's function returns to.
 func (p position) caller(from *snapshot, state abi.FrameState) position {
 	switch state {
+	case abi.FrameInLink:
+		return position{pc: p.link, sp: p.sp, fp: p.fp}
 	case abi.FrameAbsent:
 		return position{pc: from.word(p.sp), sp: p.sp + wordBytes, fp: p.fp}
 	case abi.FramePushed:
@@ -78,7 +83,7 @@ func (p position) caller(from *snapshot, state abi.FrameState) position {
 const wordBytes = recordSize / 2
 
 // excerpt is a copy of the stack at SP or at a frame record. The words beyond the
-// record are those that a function had at its SP when it was preempted.
+// record are those that a function had at its SP, or in its link register, when it was preempted.
 type excerpt struct {
 	addr  uintptr
 	words [4]uintptr

@@ -122,7 +122,7 @@ func (t *thunkRuns) extend(n int) error {
 	}
 	advise(e.start, size, advisePopulate)
 	writeCode(func() {
-		target.Thunks(bytesAt(e.start, size), uint32(t.count), int64(stubs[abi.StubCompile])-int64(e.start))
+		target.Thunks(bytesAt(e.start, size), uint32(t.count), int64(e.start), int64(stubs[abi.StubCompile]))
 	})
 	if err := sealCode(e); err != nil {
 		arena.give(e, false)

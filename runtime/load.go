@@ -169,14 +169,14 @@ func (l *loader) link(b *Batch, relocs []codegen.Reloc) (unlinked []codegen.Relo
 	for i, r := range relocs {
 		from := int64(b.Addr) + int64(r.Offset)
 		if builtin, ok := r.Callee.Builtin(); ok {
-			target.Link(code, r.Offset, int64(stubs[builtin])-from)
+			target.Link(code, r.Offset, from, int64(stubs[builtin]))
 		} else if index, ok := r.Callee.Counter(); ok {
-			target.LinkData(code, r.Offset, int64(addressOf(&m.counters[index]))-from)
+			target.LinkData(code, r.Offset, from, int64(addressOf(&m.counters[index])))
 		} else if offset := m.final[r.Callee].Load(); offset != 0 {
-			target.Link(code, r.Offset, int64(arenaStart)+int64(offset)-from)
+			target.Link(code, r.Offset, from, int64(arenaStart)+int64(offset))
 		} else {
 			if m.supplier != nil {
-				target.LinkData(code, r.Offset, int64(addressOf(&m.slots[r.Callee]))-from)
+				target.LinkData(code, r.Offset, from, int64(addressOf(&m.slots[r.Callee])))
 			}
 			if unlinked == nil {
 				unlinked = make([]codegen.Reloc, 0, (len(relocs)-i+1)/2)

@@ -24,11 +24,11 @@ const (
 
 // stackHeader is what the assembly code and the signal handler know of a guest.
 type stackHeader struct {
-	// goSP and goFP are the goroutine's, as enter found them. Its stack may move
-	// during a host call, so they are saved again after each.
+	// The goroutine's registers, as enter found them. Its stack may move during a
+	// host call, so they are saved again after each.
 	//lint:ignore U1000 only assembly code uses them
-	goSP, goFP uintptr
-	limit      uintptr // the lowest address of the stack
+	goSP, goFP, goLink uintptr
+	limit              uintptr // the lowest address of the stack
 	// count is the register that counts instructions, while Go runs.
 	count int64
 	fault fault
@@ -38,6 +38,7 @@ type stackHeader struct {
 type fault struct {
 	signal, addr uintptr
 	pc, sp, fp   uintptr
+	link         uintptr
 }
 
 type stack struct {

@@ -1,4 +1,4 @@
-//go:build !linux || !amd64
+//go:build !linux || !(amd64 || arm64)
 
 package runtime
 
@@ -8,7 +8,7 @@ import (
 )
 
 func checkPlatform() error {
-	return unsupportedError("this is " + goruntime.GOOS + "/" + goruntime.GOARCH + ", and only linux/amd64 is supported")
+	return unsupportedError("this is " + goruntime.GOOS + "/" + goruntime.GOARCH + ", and only linux/amd64 and linux/arm64 are supported")
 }
 
 // Init fails, so none of these is reached.

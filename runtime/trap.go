@@ -75,7 +75,7 @@ func stopped(p position) *Trap {
 func (s *Store) faultError() error {
 	f := s.stack.header.fault
 	if kind := s.classify(f); kind != abi.NoTrap {
-		return (&Trap{Kind: kind}).trace(position{pc: f.pc, sp: f.sp, fp: f.fp, interrupted: true})
+		return (&Trap{Kind: kind}).trace(position{pc: f.pc, sp: f.sp, fp: f.fp, link: f.link, interrupted: true})
 	}
 	place := "outside every function"
 	if code, ok := Lookup(f.pc); ok && code.Batch.Module != nil {

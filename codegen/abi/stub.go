@@ -61,4 +61,6 @@ const (
 	FramePushed
 	// FrameAbsent means at SP, and that the frame pointer is still the caller's.
 	FrameAbsent
+	// FrameInLink is FrameAbsent on a machine with a link register, which holds it.
+	FrameInLink
 )

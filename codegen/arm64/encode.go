@@ -59,3 +59,9 @@ func setWord(code []byte, pc uint32, e Enc) { binary.LittleEndian.PutUint32(code
 
 // fitsSigned reports whether v can be held in a field of n bits.
 func fitsSigned(v int64, n uint) bool { return v<<(64-n)>>(64-n) == v }
+
+func setWords(code []byte, pc uint32, words ...Enc) {
+	for i, e := range words {
+		setWord(code, pc+uint32(i)*instSize, e)
+	}
+}

@@ -72,8 +72,7 @@ const (
 	UMULH Enc = 0x9bc07c00
 	CSEL  Enc = 0x1a800000
 	CSINC Enc = 0x1a800400
-	CCMNI Enc = 0x3a400800 // the immediate is in the place of rm, and the flags in that of rd
-	CCMPI Enc = 0x7a400800
+	CCMPI Enc = 0x7a400800 // the immediate is in the place of rm, and the flags in that of rd
 )
 
 // when is the condition of a select or a conditional comparison.
@@ -92,7 +91,8 @@ const (
 	BLR   Enc = 0xd63f0000
 	RET   Enc = 0xd65f03c0
 	UDF   Enc = 0x00000000
-	NOP   Enc = 0xd503201f
+	MRSF  Enc = 0xd53b4200 // of the flags
+	MSRF  Enc = 0xd51b4200
 	DMB   Enc = 0xd5033bbf // of the inner shareable domain
 )
 
@@ -125,6 +125,20 @@ const (
 	LDRQ  Enc = 0x3dc00000
 )
 
+// Atomic accesses of a byte. The top two bits hold the logarithm of any other size.
+const (
+	LDAR    Enc = 0x08dffc00
+	STLR    Enc = 0x089ffc00
+	LDAXR   Enc = 0x085ffc00
+	STLXR   Enc = 0x0800fc00
+	CASAL   Enc = 0x08e0fc00
+	LDADDAL Enc = 0x38e00000
+	LDCLRAL Enc = 0x38e01000
+	LDEORAL Enc = 0x38e02000
+	LDSETAL Enc = 0x38e03000
+	SWPAL   Enc = 0x38e08000
+)
+
 // Scalar floats. The conversions take X for their integer, and D for their float.
 const (
 	FMUL   Enc = 0x1e200800
@@ -153,16 +167,9 @@ const (
 	FMOVVG Enc = 0x1e270000
 )
 
-// The vector instructions that moves and scalar operations need.
+// The vector instructions that moves need.
 const (
-	orVectors      Enc = 0x4ea01c00 // orr .16b
-	clearVector    Enc = 0x6f00e400 // movi .2d, #0
-	fillVector     Enc = 0x6f07e7e0 // movi .2d, #-1
-	insertIfClear  Enc = 0x2ee01c00 // bif .8b
-	negateSingles  Enc = 0x2ea0f800 // fneg .2s
-	negateDoubles  Enc = 0x6ee0f800 // fneg .2d
-	countByteBits  Enc = 0x0e205800 // cnt .8b
-	sumBytes       Enc = 0x0e31b800 // addv b, .8b
-	spreadGeneral  Enc = 0x4e000c00 // dup, with the size of a lane in the place of rm
-	spreadFirstOne Enc = 0x4e000400 // dup of lane 0, likewise
+	orVectors   Enc = 0x4ea01c00 // orr .16b
+	clearVector Enc = 0x6f00e400 // movi .2d, #0
+	fillVector  Enc = 0x6f07e7e0 // movi .2d, #-1
 )

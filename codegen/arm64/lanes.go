@@ -41,11 +41,11 @@ func (m *Masm) LoadLane(op wasm.Op, dst, vector Reg, at Operand, lane uint8) {
 
 // StoreLane stores one lane of vector.
 func (m *Masm) StoreLane(op wasm.Op, at Operand, vector Reg, lane uint8) {
-	if lane == 0 { // which has every address mode
-		m.access(vectorOps[op].enc, vector, at)
-	} else {
-		m.accessAtBase(VST1|memoryLane(shiftOf(op.Info().Size), lane), vector, at)
+	if lane != 0 { // only the first has every address mode
+		m.inst2(VDUP|laneField(shiftOf(op.Info().Size), lane), vtemp, vector)
+		vector = vtemp
 	}
+	m.access(vectorOps[op].enc, vector, at)
 }
 
 func loadAndWiden(m *Masm, o *operation, dst, _ Reg, at Operand) {

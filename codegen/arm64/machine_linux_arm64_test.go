@@ -27,7 +27,7 @@ func newMachine(t *testing.T) *machine {
 }
 
 func (m *machine) trampoline() {
-	const saved = AllRegs | 1<<ContextReg | 1<<MemoryReg | 1<<FuelReg
+	const saved = AllRegs | 1<<ContextReg | 1<<MemoryReg | 1<<CountReg
 	field := func(p *uintptr) Operand { return masmtest.Field(m.Machine, p) }
 	m.access(STRX, LR, field(&m.AfterTrap))
 	m.exit = m.PC()

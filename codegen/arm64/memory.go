@@ -41,3 +41,12 @@ func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) {
 func (m *Masm) Store(op wasm.Op, at, value Operand) {
 	m.access(rowOf(op).enc, m.source(op.Info().In[1], value), at)
 }
+
+// Update applies an operation on integers to the memory at at, which is not
+// reached through the scratch register; b is a register or an immediate.
+func (m *Masm) Update(op wasm.Op, at, b Operand) {
+	k := op.Info().Out
+	m.Move(k, reg(ScratchReg), at)
+	m.Binary(op, ScratchReg, ScratchReg, b)
+	m.Move(k, at, reg(ScratchReg))
+}

@@ -99,3 +99,14 @@ func (m *Masm) loadPooled(k wasm.Kind, dst Reg, c Operand) {
 
 func (m *Masm) zeroVector(r Reg) { m.put(clearVector | rd(r)) }
 func (m *Masm) onesVector(r Reg) { m.put(fillVector | rd(r)) }
+
+// AddMove records one of the moves that EmitMoves makes at once. Destinations
+// are distinct registers or slots; a source may also be a constant.
+func (m *Masm) AddMove(k wasm.Kind, dst, src Operand) { m.moves.Add(k, dst, src) }
+
+// EmitMoves makes the recorded moves as if all were read before any is written.
+func (m *Masm) EmitMoves() {
+	for _, move := range m.moves.Resolve(ScratchReg, vtemp2) {
+		m.Move(move.Kind, move.Dst, move.Src)
+	}
+}

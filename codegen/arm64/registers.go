@@ -62,8 +62,8 @@ const (
 const (
 	// IndirectIndexReg holds the element index for CallIndirect.
 	IndirectIndexReg Reg = 15
-	// FuelReg counts down to the next poll.
-	FuelReg    Reg = 25
+	// CountReg counts instructions in code whose checks say so, and is otherwise allocatable.
+	CountReg   Reg = 25
 	MemoryReg  Reg = 26
 	ContextReg Reg = 27
 	// platformReg belongs to the system, and goReg to Go, whose signal handler trusts it.
@@ -71,11 +71,10 @@ const (
 
 	// ScratchReg belongs to the macro-assembler, and only an emitter that names it changes it.
 	ScratchReg Reg = 16
-	// So do temp and temp2, but any access to memory, constant from the pool or
-	// branch to a label may change those. temp2 is free once the frame record is pushed.
-	temp, temp2 Reg = 17, LR
-	// baseReg holds nothing but addresses that neighbouring accesses share.
-	baseReg Reg = 24
+	// So do temp, temp2 and temp3, but a load from the pool may change those, as may an
+	// access whose address takes more than one instruction. temp2 is free once the
+	// frame record is pushed.
+	temp, temp2, temp3 Reg = 17, LR, 24
 
 	// The vector scratch registers are consecutive from vtemp3, as a table lookup needs.
 	vtemp3, vtemp2, vtemp = V0 + 29, V0 + 30, V0 + 31
@@ -83,7 +82,7 @@ const (
 
 // The registers that a tier may allocate.
 const (
-	GeneralRegs codegen.RegSet = (1<<baseReg - 1) &^ (1<<ScratchReg | 1<<temp | 1<<platformReg)
+	GeneralRegs codegen.RegSet = (1<<MemoryReg - 1) &^ (1<<ScratchReg | 1<<temp | 1<<temp3 | 1<<platformReg)
 	VectorRegs  codegen.RegSet = 1<<vtemp3 - 1<<V0
 	AllRegs                    = GeneralRegs | VectorRegs
 )
@@ -132,7 +131,10 @@ const (
 	Less
 	Greater
 	LessEqual
-	always
+
+	// fusible marks Equal, Less or their opposites after a test of one register,
+	// which a branch that follows at once can perform itself.
+	fusible Cond = 16
 )
 
 // Frame returns the memory at an offset from the frame pointer.

@@ -151,7 +151,6 @@ func fromByte(offset uint8) Enc { return Enc(offset) << 11 }
 const (
 	VLD1R Enc = 0x4d40c000 // takes the lanes 12 bits lower
 	VLD1  Enc = 0x0d400000 // these take a memoryLane
-	VST1  Enc = 0x0d000000
 )
 
 // memoryLane names a lane of 1<<shift bytes that is loaded or stored.

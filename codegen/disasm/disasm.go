@@ -1,20 +1,18 @@
-// Package disasm prints the amd64 code that the macro-assembler emits, in Intel's
-// operand order. golang.org/x/arch decodes it; this package mends two slips of
-// that decoder, names what the linker would fill in, and tells code from data.
+// Package disasm prints the code that the macro-assemblers emit. golang.org/x/arch
+// decodes it; this package fills that decoder's gaps, names what the linker would
+// fill in, and tells code from data.
 //
 // The API of this package may change.
 package disasm
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"golang.org/x/arch/x86/x86asm"
+	"github.com/wasmjit/wasmjit/codegen/target"
 )
 
 // Inst is an instruction, or a piece of the data that follows a function's instructions.
@@ -28,161 +26,54 @@ type Inst struct {
 
 func (in Inst) String() string { return strings.TrimSpace(in.Name + " " + in.Operands) }
 
-// Func disassembles a function whose first codeSize bytes are instructions.
+// machine is what differs between instruction sets.
+type machine struct {
+	// next decodes the instruction at pc. isTable says that its Target, if data, is a jump table.
+	next func(code []byte, pc uint32, symbol string) (in Inst, size uint32, isTable bool)
+	// caseSize is that of a jump table's entries.
+	caseSize uint32
+}
+
+// Func disassembles a function of the target whose first codeSize bytes are instructions.
 // symbols names the callee or datum of each unlinked instruction, by its offset.
 func Func(code []byte, codeSize int, symbols map[uint32]string) []Inst {
+	if target.Arch == "arm64" {
+		return arm.function(code, codeSize, symbols)
+	}
+	return x86.function(code, codeSize, symbols)
+}
+
+func (m *machine) function(code []byte, codeSize int, symbols map[uint32]string) []Inst {
 	var insts []Inst
 	isTable := map[uint32]bool{} // for each datum that an instruction refers to
-	for pc := 0; pc < codeSize; {
-		decoded, ok := decode(code[pc:codeSize])
-		if !ok {
-			insts = append(insts, Inst{Offset: uint32(pc), Name: ".byte", Operands: fmt.Sprintf("%#x", code[pc])})
-			pc++
-			continue
-		}
-		in := format(&decoded, uint32(pc), symbols[uint32(pc)])
+	for pc := uint32(0); int(pc) < codeSize; {
+		in, size, table := m.next(code[:codeSize], pc, symbols[pc])
 		if int(in.Target) >= codeSize && int(in.Target) < len(code) {
-			isTable[in.Target] = decoded.Op == x86asm.LEA
+			isTable[in.Target] = table
 		}
-		insts = append(insts, in)
-		pc += decoded.Len
+		insts, pc = append(insts, in), pc+size
 	}
 	starts := append(slices.Sorted(maps.Keys(isTable)), uint32(len(code)))
 	for i, start := range starts[:len(starts)-1] {
-		insts = appendData(insts, code[start:starts[i+1]], start, isTable[start])
+		insts = m.appendData(insts, code[start:starts[i+1]], start, isTable[start])
 	}
 	return insts
 }
 
 // appendData adds a constant, or a jump table of offsets from its own start.
-func appendData(insts []Inst, data []byte, start uint32, isTable bool) []Inst {
+func (m *machine) appendData(insts []Inst, data []byte, start uint32, isTable bool) []Inst {
 	for pc := start; len(data) >= 4; {
 		in, size := Inst{Offset: pc, Name: ".quad"}, uint32(8)
 		switch {
+		case isTable && len(data) >= int(m.caseSize):
+			in.Name, in.Target, size = ".case", start+binary.LittleEndian.Uint32(data), m.caseSize
+			in.Operands = fmt.Sprintf("%#x", in.Target)
 		case len(data) < 8:
 			in.Name, in.Operands, size = ".long", fmt.Sprintf("0x%08x", binary.LittleEndian.Uint32(data)), 4
-		case isTable:
-			in.Name, in.Target = ".case", start+binary.LittleEndian.Uint32(data)
-			in.Operands = fmt.Sprintf("%#x", in.Target)
 		default:
 			in.Operands = fmt.Sprintf("0x%016x", binary.LittleEndian.Uint64(data))
 		}
 		insts, data, pc = append(insts, in), data[size:], pc+size
 	}
 	return insts
-}
-
-func decode(code []byte) (in x86asm.Inst, ok bool) {
-	// x86asm would take the next byte for this one's ModRM.
-	if bytes.HasPrefix(code, []byte{0xc5, 0xf8, 0x77}) {
-		return x86asm.Inst{Op: x86asm.VZEROUPPER, Len: 3}, true
-	}
-	in, err := x86asm.Decode(code, 64)
-	for i, arg := range in.Args {
-		// Under VEX it leaves out RIP. Only that has neither a register nor a SIB byte's scale.
-		if mem, ok := arg.(x86asm.Mem); ok && mem.Base == 0 && mem.Scale == 0 {
-			mem.Base = x86asm.RIP
-			in.Args[i] = mem
-		}
-	}
-	return in, err == nil && in.Op != 0
-}
-
-// predicates names the immediates of a vector comparison.
-var predicates = [...]string{"eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord",
-	"eq_uq", "nge", "ngt", "false", "neq_oq", "ge", "gt", "true"}
-
-var sizeNames = [...]string{1: "byte ", 2: "word ", 4: "dword ", 8: "qword "}
-
-func format(in *x86asm.Inst, pc uint32, symbol string) Inst {
-	out := Inst{Offset: pc, Name: strings.ToLower(in.Op.String())}
-	args := in.Args[:]
-	if end := slices.Index(args, nil); end >= 0 {
-		args = args[:end]
-	}
-	switch in.Op {
-	case x86asm.CALL, x86asm.JMP:
-		if symbol != "" {
-			out.Operands = symbol
-			return out
-		}
-	case x86asm.NOP, x86asm.MOVSB, x86asm.STOSB:
-		args = nil
-	case x86asm.VCMPPS, x86asm.VCMPPD, x86asm.VCMPSS, x86asm.VCMPSD:
-		if p := int(args[3].(x86asm.Imm)); p < len(predicates) {
-			out.Name, args = "vcmp"+predicates[p]+out.Name[len("vcmp"):], args[:3]
-		}
-	}
-	// The bytes of a VEX prefix are listed too, and may look like these.
-	switch vex := in.Prefix[0].IsVEX(); {
-	case !vex && slices.Contains(in.Prefix[:], x86asm.PrefixREP):
-		out.Name = "rep " + out.Name
-	case !vex && slices.Contains(in.Prefix[:], x86asm.PrefixLOCK):
-		out.Name = "lock " + out.Name
-	}
-	next := pc + uint32(in.Len)
-	operands := make([]string, len(args))
-	for i, arg := range args {
-		switch arg := arg.(type) {
-		case x86asm.Reg:
-			operands[i] = register(arg)
-		case x86asm.Imm:
-			operands[i] = number(int64(arg))
-		case x86asm.Rel:
-			out.Target = next + uint32(arg)
-			operands[i] = fmt.Sprintf("%#x", out.Target)
-		case x86asm.Mem:
-			if in.MemBytes < len(sizeNames) {
-				operands[i] = sizeNames[in.MemBytes]
-			}
-			if arg.Base == x86asm.RIP && symbol == "" {
-				out.Target = next + uint32(arg.Disp)
-			}
-			operands[i] += "[" + cmp.Or(symbol, address(arg, out.Target)) + "]"
-		}
-	}
-	out.Operands = strings.Join(operands, ", ")
-	return out
-}
-
-func address(m x86asm.Mem, target uint32) string {
-	if m.Base == x86asm.RIP {
-		return fmt.Sprintf("rel %#x", target)
-	}
-	var terms []string
-	if m.Base != 0 {
-		terms = append(terms, register(m.Base))
-	}
-	if m.Index != 0 {
-		terms = append(terms, strings.TrimSuffix(fmt.Sprintf("%s*%d", register(m.Index), m.Scale), "*1"))
-	}
-	if m.Disp != 0 || terms == nil {
-		terms = append(terms, number(int64(int32(m.Disp))))
-	}
-	return strings.Replace(strings.Join(terms, "+"), "+-", "-", 1)
-}
-
-// number prints in decimal what is likely to be a count or an offset.
-func number(n int64) string {
-	switch {
-	case -4096 <= n && n <= 4096:
-		return fmt.Sprint(n)
-	case int64(int32(n)) == n:
-		return fmt.Sprintf("%#x", n)
-	}
-	return fmt.Sprintf("%#x", uint64(n))
-}
-
-// register turns Go's names of registers into Intel's.
-func register(r x86asm.Reg) string {
-	name := strings.ToLower(r.String())
-	switch {
-	case x86asm.SPB <= r && r <= x86asm.DIB:
-		return name[:2] + "l"
-	case x86asm.R8L <= r && r <= x86asm.R15L:
-		return name[:len(name)-1] + "d"
-	case name[0] == 'x' || name[0] == 'y':
-		return name[:1] + "mm" + name[1:]
-	}
-	return name
 }

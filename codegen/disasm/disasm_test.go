@@ -1,6 +1,7 @@
 package disasm
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/arm64"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/compiler/baseline"
 	"github.com/wasmjit/wasmjit/compiler/opt"
@@ -38,8 +40,13 @@ func TestSymbolsAndData(t *testing.T) {
 		"0 call helper", "6 sub dword [counter], 1", "d vaddss xmm0, xmm0, dword [rel 0x20]", "15 lea r11, [rel 0x28]",
 		"1c jne 0x6", "1e .byte 0x6", "1f ret", "20 .quad 0xcccccccc3f800000", "28 .case 0xd", "30 .case 0x1e",
 	}
+	expectListing(t, x86.function(code, 32, map[uint32]string{0: "helper", 6: "counter"}), want)
+}
+
+func expectListing(t *testing.T, insts []Inst, want []string) {
+	t.Helper()
 	var got []string
-	for _, in := range Func(code, 32, map[uint32]string{0: "helper", 6: "counter"}) {
+	for _, in := range insts {
 		got = append(got, fmt.Sprintf("%x %s", in.Offset, in))
 	}
 	if !slices.Equal(got, want) {
@@ -47,8 +54,37 @@ func TestSymbolsAndData(t *testing.T) {
 	}
 }
 
+func TestSymbolsAndDataOnARM(t *testing.T) {
+	var code []byte
+	for _, word := range []uint32{
+		0x94000000, 0x90000011, 0x1c000140, 0x10000150, 0x35ffffa3, 0x10000011, 0x5280039e, 0x72a0001e, 0xfc7e6a21, 0x00000007, 0xffffffff, 0xd65f03c0,
+		0x3f800000, 0xffffffd4, 0xffffffdc,
+	} {
+		code = binary.LittleEndian.AppendUint32(code, word)
+	}
+	want := []string{
+		"0 bl helper", "4 adrp x17, counter", "8 ldr s0, 0x30", "c adr x16, 0x34", "10 cbnz w3, 0x4", "14 adr x17, 0x14", "18 mov w30, #0x1c",
+		"1c movk w30, #0x0, lsl #16", "20 ldr d1, [x17, x30]", "24 udf #7", "28 .long 0xffffffff", "2c ret", "30 .long 0x3f800000", "34 .case 0x8", "38 .case 0x10",
+	}
+	insts := arm.function(code, 48, map[uint32]string{0: "helper", 4: "counter"})
+	expectListing(t, insts, want)
+	if far := insts[8]; far.Target != 0x30 {
+		t.Errorf("%v reads %#x", far, far.Target)
+	}
+}
+
+func TestAtomicsOnARM(t *testing.T) {
+	var code []byte
+	for size := range uint32(4) {
+		for _, e := range []arm64.Enc{arm64.CASAL, arm64.LDADDAL, arm64.LDCLRAL, arm64.LDEORAL, arm64.LDSETAL, arm64.SWPAL} {
+			code = binary.LittleEndian.AppendUint32(code, uint32(e)|size<<30|3<<16|16<<5|size)
+		}
+	}
+	armObjdump.check(t, code)
+}
+
 func TestPrefixesAtomicsAndFusedArithmetic(t *testing.T) {
-	checkWithObjdump(t, unhex(t, "67e800000000 2ee900000000 2eff2500000000 2e41ffe3 41870407 41860c07 6641870407"+
+	x86Objdump.check(t, unhex(t, "67e800000000 2ee900000000 2eff2500000000 2e41ffe3 41870407 41860c07 6641870407"+
 		"f0410fc10407 f0490fb10c07 f066410fc10407 f0410fb03407 c4e271b8c2 c4e2f1b8c2 c4e271bc4508 c4e2f1bcc2 c5f877 0faef0 c3"))
 }
 
@@ -85,8 +121,8 @@ func TestSuite(t *testing.T) {
 }
 
 // appendCode adds the instructions that both tiers make of each function that they accept.
-func appendCode(code, binary []byte) []byte {
-	decoded, err := wasm.Decode(binary)
+func appendCode(code, module []byte) []byte {
+	decoded, err := wasm.Decode(module)
 	if err != nil {
 		return code
 	}
@@ -104,18 +140,39 @@ func appendCode(code, binary []byte) []byte {
 	return code
 }
 
+// objdump is how binutils disassemble for a machine.
+type objdump struct {
+	machine    *machine
+	tool, pack string
+	args       []string
+	respell    func(string) string
+}
+
+var (
+	x86Objdump = objdump{&x86, "objdump", "binutils", []string{"-m", "i386:x86-64", "-M", "intel"}, respell}
+	armObjdump = objdump{&arm, "aarch64-linux-gnu-objdump", "binutils-aarch64-linux-gnu", []string{"-m", "aarch64"}, respellARM}
+)
+
 func checkWithObjdump(t *testing.T, code []byte) {
+	t.Helper()
+	if target.Arch == "arm64" {
+		armObjdump.check(t, code)
+	} else {
+		x86Objdump.check(t, code)
+	}
+}
+
+func (o objdump) check(t *testing.T, code []byte) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "code")
 	if err := os.WriteFile(path, code, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	out, err := exec.Command(testenv.Tool(t, "objdump", "binutils"),
-		"-Dz", "-b", "binary", "-m", "i386:x86-64", "-M", "intel", "--no-show-raw-insn", path).Output()
+	out, err := exec.Command(testenv.Tool(t, o.tool, o.pack), append(o.args, "-Dz", "-b", "binary", "--no-show-raw-insn", path)...).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	insts, names, failed := Func(code, len(code), nil), map[string]bool{}, map[string]bool{}
+	insts, names, failed := o.machine.function(code, len(code), nil), map[string]bool{}, map[string]bool{}
 	agreed, count := map[string]string{}, 0
 	for line := range strings.Lines(string(out)) {
 		offset, theirs, ok := strings.Cut(strings.TrimSpace(line), ":\t")
@@ -129,7 +186,7 @@ func checkWithObjdump(t *testing.T, code []byte) {
 		count++
 		ours := in.String()
 		names[in.Name] = true
-		if agreed[ours] == theirs || same(ours, respell(theirs)) {
+		if agreed[ours] == theirs || same(ours, o.respell(theirs)) {
 			agreed[ours] = theirs
 		} else if !failed[in.Name] {
 			failed[in.Name] = true
@@ -160,9 +217,14 @@ func respell(s string) string {
 	return spelling.Replace(s)
 }
 
+func respellARM(s string) string {
+	s, _, _ = strings.Cut(s, "//")
+	return s
+}
+
 // same compares token by token. objdump prints a negative immediate as unsigned.
 func same(ours, theirs string) bool {
-	split := strings.NewReplacer(",", " , ", "[", " [ ", "]", " ] ", "+", " ", "-", " -")
+	split := strings.NewReplacer(",", " , ", "[", " [ ", "]", " ] ", "#", " ", "+", " ", "-", " -")
 	return slices.EqualFunc(strings.Fields(split.Replace(ours)), strings.Fields(split.Replace(theirs)), func(a, b string) bool {
 		x, isNumber := parseNumber(a)
 		y, alsoNumber := parseNumber(b)

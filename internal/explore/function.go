@@ -160,7 +160,7 @@ func (m *Module) addMachineCode(f *Function, c compiled) {
 		}
 		if int(row.Offset) >= c.codeSize {
 			row.IR, row.Wasm = none, none
-		} else if callee, ok := strings.CutPrefix(f.Wasm[row.Wasm].Text, "call $"); ok && row.Name == "call" && symbols[row.Offset] == "" {
+		} else if callee, ok := strings.CutPrefix(f.Wasm[row.Wasm].Text, "call $"); ok && (row.Name == "call" || row.Name == "blr") && symbols[row.Offset] == "" {
 			row.Operands += "  ; " + callee // an import
 		}
 		f.Machine = append(f.Machine, row)

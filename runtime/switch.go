@@ -1,3 +1,5 @@
+//go:build linux && (amd64 || arm64)
+
 //lint:file-ignore U1000 the assembly code uses these
 
 package runtime
@@ -32,7 +34,7 @@ func guest()
 func exitAddress() uintptr
 
 // switchAddresses is for the sampler, which finds the guest's last frame record in
-// R12 or just below hostcall's own.
+// R12 (R20 on arm64) or just below hostcall's own.
 func switchAddresses() (hostcall, resume uintptr)
 
 func currentGoroutine() *goroutine

@@ -1,7 +1,10 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
 	"os"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +20,7 @@ import (
 // What the signal handler shares with this file.
 const (
 	//lint:ignore U1000 the handler reads them through go_asm.h
-	sigSegv, sigUrg, sigProf = int(unix.SIGSEGV), int(unix.SIGURG), int(unix.SIGPROF)
+	sigSegv, sigIll, sigUrg, sigProf = int(unix.SIGSEGV), int(unix.SIGILL), int(unix.SIGURG), int(unix.SIGPROF)
 
 	// The marks tell the SIGPROF of our timers from that of Go's profiler.
 	backstopMark = 0x7761736d
@@ -38,7 +41,10 @@ func isMemoryFault(signal uintptr) bool {
 func isTrapInstruction(signal uintptr) bool { return unix.Signal(signal) == unix.SIGILL }
 
 func checkPlatform() error {
-	if x := &cpu.X86; !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 || !x.HasFMA || !x.HasPOPCNT {
+	if target.Arch != goruntime.GOARCH {
+		return unsupportedError("this build generates code for " + target.Arch)
+	}
+	if x := &cpu.X86; target.Arch == "amd64" && !(x.HasAVX2 && x.HasBMI1 && x.HasBMI2 && x.HasFMA && x.HasPOPCNT) {
 		return unsupportedError("the processor lacks x86-64-v3 (AVX2, BMI1, BMI2 and FMA)")
 	}
 	return nil
