@@ -1,4 +1,4 @@
-//go:build !linux || !amd64
+//go:build !linux || !(amd64 || arm64)
 
 package runtime
 
@@ -14,7 +14,7 @@ type Sampler struct{}
 
 // StartSampler fails on this system.
 func StartSampler(time.Duration, func(Sample)) (*Sampler, error) {
-	return nil, fmt.Errorf("%w: there is no sampler for %s/%s, only for linux/amd64",
+	return nil, fmt.Errorf("%w: there is no sampler for %s/%s, only for Linux on amd64 and arm64",
 		errors.ErrUnsupported, goruntime.GOOS, goruntime.GOARCH)
 }
 

@@ -4,13 +4,11 @@ package runtime
 
 import (
 	"os"
-	goruntime "runtime"
 	"strconv"
 	"strings"
 	"time"
 	"unsafe"
 
-	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -39,16 +37,6 @@ func isMemoryFault(signal uintptr) bool {
 }
 
 func isTrapInstruction(signal uintptr) bool { return unix.Signal(signal) == unix.SIGILL }
-
-func checkPlatform() error {
-	if target.Arch != goruntime.GOARCH {
-		return unsupportedError("this build generates code for " + target.Arch)
-	}
-	if x := &cpu.X86; target.Arch == "amd64" && !(x.HasAVX2 && x.HasBMI1 && x.HasBMI2 && x.HasFMA && x.HasPOPCNT) {
-		return unsupportedError("the processor lacks x86-64-v3 (AVX2, BMI1, BMI2 and FMA)")
-	}
-	return nil
-}
 
 func checkPreemption() error {
 	for _, name := range [...]string{"asyncpreemptoff", "gccheckmark"} {
@@ -148,16 +136,24 @@ type cpuTimer int32
 const wholeProcess = 0
 
 // newCPUTimer returns a stopped timer for one thread, or for wholeProcess.
-func newCPUTimer(mark uintptr, thread int32) (timer cpuTimer, err error) {
-	const notifyThread, threadClock = 4, 6 // SIGEV_THREAD_ID; CPUCLOCK_PERTHREAD_MASK | CPUCLOCK_SCHED
+func newCPUTimer(mark uintptr, thread int32) (cpuTimer, error) {
+	const threadClock = 6 // CPUCLOCK_PERTHREAD_MASK | CPUCLOCK_SCHED
+	clock := int32(unix.CLOCK_PROCESS_CPUTIME_ID)
+	if thread != wholeProcess {
+		clock = ^thread<<3 | threadClock
+	}
+	return newTimer(clock, unix.SIGPROF, mark, thread)
+}
+
+func newTimer(clock int32, signal unix.Signal, mark uintptr, thread int32) (timer cpuTimer, err error) {
+	const notifyThread = 4 // SIGEV_THREAD_ID
 	event := struct {
 		value                  uintptr
 		signal, notify, thread int32
 		_                      [44]byte
-	}{value: mark, signal: int32(unix.SIGPROF), thread: thread}
-	clock := int32(unix.CLOCK_PROCESS_CPUTIME_ID)
+	}{value: mark, signal: int32(signal), thread: thread}
 	if thread != wholeProcess {
-		clock, event.notify = ^thread<<3|threadClock, notifyThread
+		event.notify = notifyThread
 	}
 	_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, uintptr(clock),
 		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))

@@ -39,6 +39,12 @@ TEXT handler<>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
 	CMN  $-SI_TIMER, R12
 	BNE  classify
 	MOVD SI_VALUE(R1), R3
+	MOVD $const_samplerMark, R4
+	CMP  R4, R3
+	BNE  backstop
+	JMP  ·recordSample(SB)
+
+backstop:
 	MOVD $const_backstopMark, R4
 	CMP  R4, R3
 	BNE  classify

@@ -1,10 +1,17 @@
-//go:build linux && (amd64 || arm64)
+//go:build (linux || darwin) && (amd64 || arm64)
 
 //lint:file-ignore U1000 the assembly code uses these
 
 package runtime
 
-import "github.com/wasmjit/wasmjit/codegen/abi"
+import (
+	goruntime "runtime"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/codegen/target"
+)
 
 const (
 	numStubs = int(abi.NumStubs)
@@ -13,6 +20,16 @@ const (
 	// imageRegs is the distance from a guest's last frame record to its integer arguments.
 	imageRegs = recordSize + abi.ImageGeneral
 )
+
+func checkPlatform() error {
+	if target.Arch != goruntime.GOARCH {
+		return unsupportedError("this build generates code for " + target.Arch)
+	}
+	if x := &cpu.X86; target.Arch == "amd64" && !(x.HasAVX2 && x.HasBMI1 && x.HasBMI2 && x.HasFMA && x.HasPOPCNT) {
+		return unsupportedError("the processor lacks x86-64-v3 (AVX2, BMI1, BMI2 and FMA)")
+	}
+	return nil
+}
 
 // enter switches to the guest stack at top and calls an entry stub with the
 // function record and arguments. It returns the first result register of each

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 // The switches between a goroutine's stack and a guest's, as in the file for amd64.
 // R25 is the count of instructions, for code that keeps one. Go's convention lets a

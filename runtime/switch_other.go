@@ -1,25 +1,20 @@
-//go:build !linux || !(amd64 || arm64)
+//go:build !((linux || darwin) && (amd64 || arm64))
 
 package runtime
 
 import (
-	"errors"
 	goruntime "runtime"
 )
 
 func checkPlatform() error {
-	return unsupportedError("this is " + goruntime.GOOS + "/" + goruntime.GOARCH + ", and only linux/amd64 and linux/arm64 are supported")
+	return unsupportedError("this is " + goruntime.GOOS + "/" + goruntime.GOARCH + ", and code is generated only for Linux and macOS on amd64 and arm64")
 }
 
 // Init fails, so none of these is reached.
 
-func installHandler() error          { return errors.ErrUnsupported }
-func setBackstop(bool)               {}
-func exitAddress() uintptr           { return 0 }
-func currentGoroutine() *goroutine   { return nil }
-func framePointer() *frameRecord     { return nil }
-func isMemoryFault(uintptr) bool     { return false }
-func isTrapInstruction(uintptr) bool { return false }
+func exitAddress() uintptr         { return 0 }
+func currentGoroutine() *goroutine { return nil }
+func framePointer() *frameRecord   { return nil }
 
 func enter(_ *Caller, _, _, _, _ uintptr, _, _ *Args) (general, vector uint64, stopped bool) {
 	return 0, 0, true

@@ -7,7 +7,7 @@
 //
 // The sub-packages firefox, pprof and table write a [Profile], and output chooses
 // among them by a file's name. A sampler can start, pause and stop while guests
-// run, and works beside runtime/pprof. It needs linux/amd64.
+// run, and works beside runtime/pprof. It needs Linux on amd64 or arm64.
 package sampler
 
 import (

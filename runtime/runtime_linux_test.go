@@ -1,9 +1,10 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -139,33 +140,6 @@ func storm(t *testing.T) (aimHere func()) {
 	return func() { thread.Store(int64(unix.Gettid())) }
 }
 
-// countingCode adds one to each general register, through the carry flag, and to
-// each 64-bit lane, as often as RAX says. It returns their sum and their number.
-func countingCode() (code []byte, counters uint64) {
-	var zero, loop, sum []byte
-	for _, r := range []byte{1, 2, 3, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} {
-		zero = append(zero, 0x48|r>>3*5, 0x31, 0xc0|r&7*9)      // xor r, r
-		loop = append(loop, 0xf9, 0x48|r>>3, 0x83, 0xd0|r&7, 0) // stc; adc r, 0
-		sum = append(sum, 0x48|r>>3<<2, 0x01, 0xc0|r&7<<3)      // add rax, r
-		counters++
-	}
-	for v := range byte(15) {
-		loop = append(loop, 0xc4, 0xc1^v>>3<<7, ^v&15<<3|5, 0xfb, 0xc7|v&7<<3) // vpsubq v, v, ymm15
-		if v > 0 {
-			sum = append(sum, 0xc5, 0x85|^v&15<<3, 0xd4, 0xc0) // vpaddq ymm0, v, ymm0
-		}
-		counters += 4
-	}
-	loop = append(loop, 0x48, 0xff, 0xc8, 0x0f, 0x85) // dec rax; jnz
-	loop = binary.LittleEndian.AppendUint32(loop, uint32(-len(loop)-4))
-	const (
-		start = "\x55\x48\x89\xe5\xc5\xfc\x77\xc4\x41\x05\x76\xff" // prologue; vzeroall; ymm15 = -1
-		spill = "\x48\x83\xec\x20\xc5\xfe\x7f\x04\x24"             // push ymm0
-		add   = "\x59\x48\x01\xc8"                                 // pop rcx; add rax, rcx
-	)
-	return slices.Concat([]byte(start), zero, loop, sum, []byte(spill+strings.Repeat(add, 4)+"\x5d\xc3")), counters
-}
-
 // changeThread continues the calling goroutine on another thread, if it can:
 // a goroutine that exits while locked to its thread takes the thread with it.
 func changeThread() {
@@ -232,19 +206,18 @@ func TestFramesFromAnyInstruction(t *testing.T) {
 					t.Fatalf("frame %d is %q %d, at offset %d of the innermost", i, frame.StubName(), frame.Index, interrupted.offset)
 				}
 			}
-			if walks++; walks >= 3000 && len(states) == 3 || walks == 50_000 {
+			if walks++; walks >= 3000 && len(states) == len(FrameStates) || walks == 50_000 {
 				return enough
 			}
 			return nil
 		}}
-		if _, err := f.Direct().Call(ctx, &Args{}); err != enough || states[abi.FrameAbsent] == 0 {
+		if _, err := f.Direct().Call(ctx, &Args{}); err != enough || states[FrameStates[0]] == 0 {
 			t.Errorf("the call ended with %v after seeing the states %v", err, states)
 		}
 	}
 }
 
 func TestUnplannedFaultsAreNotTraps(t *testing.T) {
-	const loadWild, loadHeap, ud2 = "\x48\x8b\x00\xc3", "\x49\x8b\x04\x07\xc3", "\x0f\x0b"
 	bounds := []codegen.Site{codegen.NewSite(0, 0, abi.TrapMemoryBounds)}
 	for name, c := range map[string]struct {
 		code  string
@@ -254,9 +227,9 @@ func TestUnplannedFaultsAreNotTraps(t *testing.T) {
 		"planned":             {loadHeap, bounds, "out of bounds memory access"},
 		"no site":             {loadHeap, nil, "internal error: signal 11"},
 		"outside every guard": {loadWild, bounds, "internal error: signal 11"},
-		"unlisted ud2":        {ud2, nil, "internal error: signal 4"},
+		"unlisted trap":       {trapInstruction, nil, "internal error: signal 4"},
 	} {
-		_, err := exportedF(t, assembled(t, []byte(c.code), c.sites...)).Direct().Call(t.Context(), &Args{wasm.PageSize})
+		_, err := exportedF(t, assembled(t, []byte(c.code), c.sites...)).Direct().Call(t.Context(), &Args{1 << 31})
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)
 		}

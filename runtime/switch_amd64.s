@@ -1,3 +1,5 @@
+//go:build linux || darwin
+
 // The switches between a goroutine's stack and a guest's. Go cannot unwind through
 // a function that writes SP, so none of those is on the goroutine's stack while
 // Go code runs. Every call meets its own return, which keeps returns predictable.

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package runtime
 
 import (
@@ -6,13 +8,12 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// Stepper takes a sample after every instruction of the calling thread, with the
-// processor's trap flag.
+// Stepper takes a sample after every instruction of the calling thread, or where the
+// processor has no flag for that, after as many as it can.
 type Stepper struct {
 	On, Off func()
 	sampler *Sampler
@@ -23,8 +24,8 @@ type Stepper struct {
 func NewStepper(t *testing.T, linked bool, deliver func(Sample)) *Stepper {
 	goruntime.LockOSThread()
 	t.Cleanup(goruntime.UnlockOSThread)
-	const setFlag, clearFlag = "\x9c\x80\x4c\x24\x01\x01\x9d\xc3", "\x9c\x80\x64\x24\x01\xfe\x9d\xc3"
-	s := &Stepper{machineFunc(t, setFlag), machineFunc(t, clearFlag), must(StartSampler(time.Hour, deliver))}
+	on, off := stepSwitches(t)
+	s := &Stepper{on, off, must(StartSampler(time.Hour, deliver))}
 	if linked {
 		t.Cleanup(StartProfiling())
 	}
@@ -61,21 +62,10 @@ func (u unstepped) TierUp(index, loop uint32) uintptr {
 // Flush makes room for more samples.
 func (s *Stepper) Flush() { s.sampler.flush() }
 
-func machineFunc(t *testing.T, code string) func() {
-	page := must(reserve(uint64(pageSize)))
-	t.Cleanup(func() { unmap(page, uint64(pageSize)) })
-	must(0, protect(page, pageSize, writable))
-	copy(bytesAt(page, pageSize), code)
-	must(0, protect(page, pageSize, executable))
-	closure := &page
-	return *(*func())(unsafe.Pointer(&closure))
-}
-
 // TestSamplerSurvivesWildFramePointers runs code that breaks the rules, as Go's
 // assembly code and C may: the handler must not follow its frame pointer.
 func TestSamplerSurvivesWildFramePointers(t *testing.T) {
-	// push rbp; mov rbp, rax; nop; pop rbp; ret
-	f := exportedF(t, assembled(t, []byte("\x55\x48\x89\xc5\x90\x5d\xc3")))
+	f := exportedF(t, assembled(t, []byte(useAsFrame)))
 	call := f.Direct()
 	must(call.Call(t.Context(), &Args{}))
 	unmapped := must(mapStack(pageSize))
@@ -94,10 +84,10 @@ func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 			truncated.Add(1)
 		}
 	})
-	wild := []uintptr{0, 8, gone, cycle, cycle - 8, cycle + 1, header, header + headerSize - 8, header + headerSize, 1 << 47, 1 << 63, ^uintptr(7)}
+	wild := []uintptr{0, 8, gone, cycle, cycle - 8, cycle + 1, header, header + headerSize - 8, header + headerSize, 1 << 47, 1 << 48, 1 << 63, ^uintptr(7)}
 	for _, fp := range wild {
 		// Stepping through a preemption can fill the buffer before the guest is reached.
-		const instructions, tries = 5, 50
+		const instructions, tries = 5, 500
 		for try := 0; try == 0 || try < tries && inGuest.Load() < instructions; try++ {
 			inGuest.Store(0)
 			stepper.On()

@@ -1,5 +1,5 @@
 // The race detector's own code is C without frame pointers, so no stack is whole inside it.
-//go:build !race
+//go:build (amd64 || arm64) && !race
 
 package runtime_test
 
@@ -63,6 +63,9 @@ const (
 	goResume   = "resume"
 )
 
+// manySteps is reached like a place.
+const manySteps = "the 3000th step"
+
 // mayCall reports whether a whole stack can have caller directly above callee.
 func mayCall(caller, callee string) bool {
 	direct, interpreter := abi.StubDirectEntry.String(), abi.StubInterpreterEntry.String()
@@ -106,8 +109,10 @@ type stepping struct {
 }
 
 func (s *stepping) Err() error {
-	s.Off()
-	s.Flush()
+	if rt.StepsExactly {
+		s.Off()
+		s.Flush()
+	}
 	s.On()
 	return nil
 }
@@ -120,8 +125,12 @@ func (s *stepping) reenter(*wasmjit.Caller) (wasmjit.Void, error) {
 
 //go:noinline
 func callStepped(s *stepping, top func(context.Context, int32) (wasmjit.Void, error)) error {
+	turns := int32(50)
+	if rt.StepsExactly {
+		turns = 5
+	}
 	s.On()
-	_, err := top(s, 5)
+	_, err := top(s, turns)
 	s.Off()
 	return err
 }
@@ -151,7 +160,9 @@ func (s *stepping) check(sample rt.Sample) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.steps++
+	if s.steps++; s.steps == 3000 {
+		s.reached[manySteps] = true
+	}
 	whole := names[len(names)-1] == goRoot
 	for i := 1; i < len(names); i++ {
 		whole = whole && mayCall(names[i], names[i-1])
@@ -188,6 +199,9 @@ func (s *stepping) missing(places []string) []string {
 }
 
 func placesToReach(tier wasmjit.Tier) []string {
+	if !rt.StepsExactly {
+		return []string{"function", manySteps}
+	}
 	places := []string{goExit, goHostcall, goResume, "runtime.enter", "memory.fill", "memory.copy", "memory.grow"}
 	framed := []string{"function", "preempted function", abi.StubPreempt.String(), abi.StubDirectEntry.String(),
 		abi.StubInterpreterEntry.String(), abi.StubHostExit.String(), abi.StubIntegerHostExit.String()}
@@ -196,7 +210,7 @@ func placesToReach(tier wasmjit.Tier) []string {
 		framed = append(framed, abi.StubCompile.String())
 	}
 	for _, name := range framed {
-		for _, state := range [...]abi.FrameState{abi.FrameAbsent, abi.FramePushed, abi.FrameLinked} {
+		for _, state := range rt.FrameStates {
 			places = append(places, fmt.Sprint(name, " ", state))
 		}
 	}
@@ -266,7 +280,7 @@ func TestStacksAreWholeAtEveryInstruction(t *testing.T) {
 				for _, stack := range slices.Sorted(maps.Keys(s.broken)) {
 					t.Error("broken stack at", stack)
 				}
-				t.Log(s.steps, "steps")
+				t.Log(s.steps, "steps, at", len(s.reached), "kinds of place")
 			})
 		}
 	}
