@@ -16,6 +16,7 @@ func TestInstallsFromGit(t *testing.T) {
 	if os.Getenv("WASMJIT_CI_FULL") == "" {
 		t.Skip("set WASMJIT_CI_FULL=1")
 	}
+	testenv.Native(t, "the installed program could not start")
 	testenv.Tool(t, "git", "git")
 	s, checkout, repository, work := newShell(t), testenv.Root(t), t.TempDir(), t.TempDir()
 	runTool(t, checkout, nil, "go", "mod", "download")

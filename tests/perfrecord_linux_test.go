@@ -34,6 +34,7 @@ type recording struct {
 var perfEvent = []string{"-e", "cpu-clock:u", "-c", "200000"}
 
 func newRecording(t *testing.T) *recording {
+	testenv.Native(t, "perf sees only the emulator")
 	testenv.Tool(t, "perf", "linux-perf")
 	r := &recording{t: t, dir: perfFolder(t)}
 	r.data = filepath.Join(r.dir, "perf.data")

@@ -27,6 +27,7 @@ func TestGoStandardLibrary(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds and runs Go's own tests")
 	}
+	testenv.Native(t, "it would be too slow")
 	testenv.Tool(t, "bash", "bash")
 	goroot := strings.TrimSpace(runTool(t, "", nil, "go", "env", "GOROOT"))
 	for peer, list := range quickPackages {
