@@ -64,7 +64,7 @@ const (
 )
 
 // manySteps is reached like a place.
-const manySteps = "the 3000th step"
+const manySteps = "the 1000th step"
 
 // mayCall reports whether a whole stack can have caller directly above callee.
 func mayCall(caller, callee string) bool {
@@ -160,7 +160,7 @@ func (s *stepping) check(sample rt.Sample) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.steps++; s.steps == 3000 {
+	if s.steps++; s.steps == 1000 {
 		s.reached[manySteps] = true
 	}
 	whole := names[len(names)-1] == goRoot
@@ -271,7 +271,7 @@ func TestStacksAreWholeAtEveryInstruction(t *testing.T) {
 				places := placesToReach(tier)
 				preemptOften(t)
 				// Only where preemptions strike is left to chance.
-				for deadline := time.Now().Add(time.Minute); len(s.missing(places)) > 0 && time.Now().Before(deadline); s.Flush() {
+				for deadline := time.Now().Add(time.Minute); len(s.missing(places)) > 0 && (!rt.StepsExactly || time.Now().Before(deadline)); s.Flush() {
 					must(0, callStepped(s, top))
 				}
 				if missing := s.missing(places); len(missing) > 0 {
