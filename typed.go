@@ -140,79 +140,88 @@ func Typed6[A, B, C, D, E, F Number, R Result](f *Func) (func(context.Context, A
 	}, nil
 }
 
-func typedHostFunc(t FuncType, call func(*rt.Caller, []uint64) error) *HostFunc {
-	return (*HostFunc)(rt.NewTypedHostFunc(wasm.FuncType(t), call))
+type hostCall = func(*rt.Caller, []uint64) error
+
+func typedHostFunc(t FuncType, bind func(rt.Places) hostCall) *HostFunc {
+	return (*HostFunc)(rt.NewTypedHostFunc(wasm.FuncType(t), bind))
 }
 
 // Host0 returns a host function whose type is that of fn. Its calls allocate nothing.
 func Host0[R Result](fn func(*Caller) (R, error)) *HostFunc {
-	t := signature[R]()
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host1 is [Host0] for one parameter.
 func Host1[A Number, R Result](fn func(*Caller, A) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host2 is [Host0] for two parameters.
 func Host2[A, B Number, R Result](fn func(*Caller, A, B) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A](), typeOf[B]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A](), typeOf[B]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]), rt.Arg[B](s, at.Args[1]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host3 is [Host0] for three parameters.
 func Host3[A, B, C Number, R Result](fn func(*Caller, A, B, C) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A](), typeOf[B](), typeOf[C]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]), rt.Arg[B](s, at.Args[1]), rt.Arg[C](s, at.Args[2]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host4 is [Host0] for four parameters.
 func Host4[A, B, C, D Number, R Result](fn func(*Caller, A, B, C, D) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
-			rt.FromBits[D](s[3]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]), rt.Arg[B](s, at.Args[1]), rt.Arg[C](s, at.Args[2]),
+				rt.Arg[D](s, at.Args[3]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host5 is [Host0] for five parameters.
 func Host5[A, B, C, D, E Number, R Result](fn func(*Caller, A, B, C, D, E) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
-			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]), rt.Arg[B](s, at.Args[1]), rt.Arg[C](s, at.Args[2]),
+				rt.Arg[D](s, at.Args[3]), rt.Arg[E](s, at.Args[4]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }
 
 // Host6 is [Host0] for six parameters.
 func Host6[A, B, C, D, E, F Number, R Result](fn func(*Caller, A, B, C, D, E, F) (R, error)) *HostFunc {
-	t := signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E](), typeOf[F]())
-	return typedHostFunc(t, func(c *rt.Caller, s []uint64) error {
-		r, err := fn((*Caller)(c), rt.FromBits[A](s[0]), rt.FromBits[B](s[1]), rt.FromBits[C](s[2]),
-			rt.FromBits[D](s[3]), rt.FromBits[E](s[4]), rt.FromBits[F](s[5]))
-		rt.PutBits(s, r)
-		return err
+	return typedHostFunc(signature[R](typeOf[A](), typeOf[B](), typeOf[C](), typeOf[D](), typeOf[E](), typeOf[F]()), func(at rt.Places) hostCall {
+		return func(c *rt.Caller, s []uint64) error {
+			r, err := fn((*Caller)(c), rt.Arg[A](s, at.Args[0]), rt.Arg[B](s, at.Args[1]), rt.Arg[C](s, at.Args[2]),
+				rt.Arg[D](s, at.Args[3]), rt.Arg[E](s, at.Args[4]), rt.Arg[F](s, at.Args[5]))
+			rt.SetResult(s, at.Result, r)
+			return err
+		}
 	})
 }

@@ -107,31 +107,30 @@ func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *H
 	return &HostFunc{hostCode: &hostCode{call: call, typ: t}}
 }
 
-// NewTypedHostFunc is NewHostFunc for a function whose arguments fit in Args. It
-// must read them with FromBits, write at most one result with PutBits, and not keep
-// slots, which may be on the guest's stack.
-func NewTypedHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *HostFunc {
-	h := &hostCode{call: call, inPlace: call, typ: t}
-	if usesVectors(&t) {
-		h.inPlace = gathering(newImagePlan(&t), call)
-	}
-	return &HostFunc{hostCode: h}
+// Places says how far from the start of its slots a typed host function finds each
+// argument, and leaves its result.
+type Places struct {
+	Args   [len(Args{})]uint8
+	Result uint8
 }
 
-// gathering returns call with its floats moved among the integer registers, and back.
-func gathering(p imagePlan, call func(*Caller, []uint64) error) func(*Caller, []uint64) error {
-	params, results := p.params, p.results
-	return func(c *Caller, regs []uint64) error {
-		image := addressOfElems(regs) - abi.ImageGeneral
-		for i := len(params) - 1; i >= 0; i-- { // backward, since an integer only ever moves up
-			regs[i] = *at[uint64](image + params[i].offset)
-		}
-		err := call(c, regs)
-		if len(results) > 0 {
-			*at[uint64](image + results[0].offset) = regs[0]
-		}
-		return err
+// NewTypedHostFunc is NewHostFunc for a function whose arguments fit in Args, and that
+// has at most one result. bind returns its code for one kind of slots, which may be on
+// the guest's stack. That must touch them only through Arg and SetResult.
+func NewTypedHostFunc(t wasm.FuncType, bind func(Places) func(c *Caller, slots []uint64) error) *HostFunc {
+	var inSlots, inImage Places
+	integers, floats := uint8(0), uint8(abi.ImageVector-abi.ImageGeneral)
+	if len(t.Results) > 0 && isFloat(t.Results[0]) {
+		inImage.Result = floats
 	}
+	for i, param := range t.Params {
+		if inSlots.Args[i] = uint8(8 * i); isFloat(param) {
+			inImage.Args[i], floats = floats, floats+16
+		} else {
+			inImage.Args[i], integers = integers, integers+8
+		}
+	}
+	return &HostFunc{hostCode: &hostCode{call: bind(inSlots), inPlace: bind(inImage), typ: t}}
 }
 
 func (h *HostFunc) imagePlan() *imagePlan {

@@ -32,10 +32,15 @@ func Bits[T Scalar](v T) uint64 {
 // FromBits is the inverse of Bits on a little-endian machine.
 func FromBits[T Scalar](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
 
-// PutBits sets the first slot to v, unless v is nothing.
-func PutBits[T Scalar](slots []uint64, v T) {
+// Arg returns the argument at one of a typed host function's Places.
+func Arg[T Scalar](slots []uint64, place uint8) T {
+	return *(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(slots)), place))
+}
+
+// SetResult puts v at one of a typed host function's Places, unless v is nothing.
+func SetResult[T Scalar](slots []uint64, place uint8, v T) {
 	if unsafe.Sizeof(v) != 0 {
-		slots[0] = Bits(v)
+		*(*uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(slots)), place)) = Bits(v)
 	}
 }
 
