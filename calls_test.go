@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -101,5 +102,47 @@ func TestGoroutinesThatContendForAStoreTakeTurnsOrFail(t *testing.T) {
 	callers.Wait()
 	if counted := must(instance.Memory("memory").Uint64(0)); int64(counted) != succeeded.Load() || inHost != int(counted) {
 		t.Errorf("%d calls succeeded, the guest counted %d and the host %d", succeeded.Load(), counted, inHost)
+	}
+}
+
+func TestAFunctionThatSeldomCallsTheHostLeavesTheStoreUsable(t *testing.T) {
+	var onCall func(*wasmjit.Caller) error
+	host := wasmjit.Host0(func(c *wasmjit.Caller) (wasmjit.Void, error) { return wasmjit.Void{}, onCall(c) })
+	module := must(must(wasmjit.NewEngine(wasmjit.Config{})).Compile(t.Context(), binary(`(import "host" "f" (func $f))
+	  (func (export "f") (param i32) (result i32) (if (local.get 0) (then (call $f) (call $f))) (i32.const 7))`)))
+	refusal := errors.New("refusal")
+	for name, c := range map[string]struct {
+		onCall func(*wasmjit.Caller) error
+		want   string
+	}{
+		"returns": {func(*wasmjit.Caller) error { return nil }, "7 <nil>"},
+		"fails":   {func(*wasmjit.Caller) error { return refusal }, "0 refusal"},
+		"panics":  {func(*wasmjit.Caller) error { panic(refusal) }, "panic: refusal"},
+		"exits":   {func(*wasmjit.Caller) error { runtime.Goexit(); return nil }, ""},
+		"calls back": {func(c *wasmjit.Caller) error {
+			_, err := c.Instance().Func("f").Call(c.Context(), wasmjit.I32Value(0))
+			return err
+		}, "7 <nil>"},
+	} {
+		instance := must(module.Instantiate(t.Context(), wasmjit.Imports{"host": wasmjit.Externs{"f": host}}))
+		f, got := must(wasmjit.Typed1[int32, int32](instance.Func("f"))), ""
+		onCall = c.onCall
+		var caller sync.WaitGroup
+		caller.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					got = fmt.Sprint("panic: ", cause)
+				}
+			}()
+			for range 5 {
+				must(f(t.Context(), 0))
+			}
+			result, err := f(t.Context(), 1)
+			got = fmt.Sprint(result, " ", err)
+		})
+		caller.Wait()
+		if _, err := f(t.Context(), 0); got != c.want || err != nil || instance.Close() != nil {
+			t.Errorf("a host function that %s gives %q, and the next call %v", name, got, err)
+		}
 	}
 }

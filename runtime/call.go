@@ -146,6 +146,7 @@ type Args [6]uint64
 
 // Direct calls a function whose numbers all fit in Args, and that has at most one result.
 type Direct struct {
+	habit  atomic.Uint32
 	store  *Store
 	record *funcRecord
 	// mixed holds the parameters if some are integers and some floats.
@@ -167,18 +168,14 @@ func (f *Func) Direct() *Direct {
 
 func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 
-// Call calls the function through the direct entry, and returns its result
-// register. It needs no Store.Use.
-func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
+// callGuarded is Call for a function that may call the host.
+func (d *Direct) callGuarded(ctx context.Context, args *Args) (uint64, error) {
 	// The common case is a store at rest, whose Caller need not be saved.
 	s := d.store
 	if !atomic.CompareAndSwapUintptr(&s.user, unused, inGuest) {
 		return d.callNested(ctx, args)
 	}
-	defer func() {
-		s.caller.sp = 0
-		s.release()
-	}()
+	defer s.leave()
 	c := &s.caller
 	if !c.watches(ctx) {
 		c.watch(ctx)
@@ -193,7 +190,7 @@ func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
 		vectors = d.separate(args, new(Args))
 	}
 	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, vectors)
-	if stopped {
+	if d.observe(); stopped {
 		return 0, c.failure()
 	}
 	return d.result(general, vector), nil
@@ -247,8 +244,11 @@ func (d *Direct) separate(args, vectors *Args) *Args {
 //lint:ignore U1000 hostcall calls it
 func dispatch(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	c.sp = guestFrame
-	if atomic.LoadUintptr(&c.store.user) == inGuest {
+	switch atomic.LoadUintptr(&c.store.user) {
+	case inGuest:
 		c.store.claim()
+	case inLeaf:
+		return dispatchFromLeaf(c, callee, guestFrame)
 	}
 	image := guestFrame + recordSize
 	var err error

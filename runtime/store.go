@@ -113,6 +113,8 @@ const (
 	unused
 	// inGuest means that a direct call holds the store, and has not yet called Go.
 	inGuest
+	// inLeaf is inGuest for a call that has not deferred its release.
+	inLeaf
 )
 
 type storeClosedError struct{}

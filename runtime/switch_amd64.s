@@ -88,6 +88,9 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 	MOVQ hostRecord_inPlace(R11), DX
 	TESTQ DX, DX
 	JEQ  general
+	MOVQ Caller_store(AX), BX
+	CMPQ Store_user(BX), $const_inLeaf
+	JEQ  general
 
 	// This is dispatch for a typed function, which it calls as Go would:
 	// with the closure in DX, the goroutine in R14, zero in X15, and room to spill
@@ -95,7 +98,6 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 	MOVQ  R12, Caller_sp(AX)
 	MOVQ  R11, Caller_callee(AX)
 	MOVQ  (TLS), R14
-	MOVQ  Caller_store(AX), BX
 	MOVQ  R14, Store_user(BX)
 	LEAQ  const_imageRegs(R12), BX
 	MOVL  $const_generalRegs, CX

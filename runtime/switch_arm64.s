@@ -80,13 +80,16 @@ TEXT ·hostcall(SB), NOSPLIT, $40-73
 	BLT  general
 	MOVD hostRecord_inPlace(R16), R26
 	CBZ  R26, general
+	MOVD Caller_store(R0), R1
+	MOVD Store_user(R1), R2
+	CMP  $const_inLeaf, R2
+	BEQ  general
 
-	// This is dispatch for a typed function of integers, which it calls as Go would:
+	// This is dispatch for a typed function, which it calls as Go would:
 	// with the closure in R26, and room to spill the arguments. The store keeps the
 	// record alive, so no write barrier is needed.
 	MOVD  R20, Caller_sp(R0)
 	MOVD  R16, Caller_callee(R0)
-	MOVD  Caller_store(R0), R1
 	MOVD  g, Store_user(R1)
 	ADD   $const_imageRegs, R20, R1
 	MOVD  $const_generalRegs, R2
