@@ -16,7 +16,7 @@ import (
 const (
 	untried uint32 = iota
 	leaf
-	callsHost
+	notLeaf
 )
 
 // Call calls the function through the direct entry, and returns its result
@@ -50,9 +50,9 @@ func (d *Direct) finishLeaf(result uint64, stopped bool) (uint64, error) {
 // observe learns from a call whose guest has just ended.
 func (d *Direct) observe() {
 	switch habit := d.habit.Load(); {
-	case habit == callsHost:
+	case habit == notLeaf:
 	case d.store.caller.callee != nil || d.mixed != nil: // a leaf's arguments are passed as they are
-		d.habit.Store(callsHost)
+		d.habit.Store(notLeaf)
 	case habit == untried:
 		d.habit.Store(leaf)
 	}
