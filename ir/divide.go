@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/numeric"
 )
 
 // divideByConst replaces a division or remainder by multiplications and shifts,
@@ -49,7 +50,7 @@ func (b *Builder) divideUnsigned(w Width, x Value, d uint64) Value {
 		return b.multiplyHigh(false, w, x, m, log)
 	}
 	// The multiplier needs one bit more than the width: add its top bit in separately.
-	m = 2*m - boolBit(excess > d-excess)
+	m = 2*m - numeric.Bool(excess > d-excess)
 	high := b.multiplyHigh(false, w, x, m&w.mask(), 0)
 	half := b.binaryConst(shr, b.binary(w.Op(wasm.I32Sub), x, high), 1)
 	return b.binaryConst(shr, b.binary(w.Op(wasm.I32Add), half, high), uint64(log))

@@ -1,9 +1,8 @@
 package ir
 
 import (
-	"math/bits"
-
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/numeric"
 )
 
 // Wasm numbers the i32 and i64 forms of the integer operations in the same order.
@@ -75,76 +74,21 @@ func Mirror(op Op) Op {
 	return w.Op(relations[generic-wasm.I32Eq].mirror)
 }
 
-// evalBinary computes a generic operation on zero-extended operands, unless it
-// traps. The bits of the result beyond the width mean nothing.
+// evalBinary computes a generic operation, unless it traps.
 func evalBinary(generic Op, w Width, x, y uint64) (result uint64, ok bool) {
-	sx, sy, count := w.Signed(x), w.Signed(y), Width(y)%w
-	if wasm.I32DivS <= generic && generic <= wasm.I32RemU && y == 0 {
+	result, fault := numeric.Binary(w.Op(generic), x, y)
+	return result, fault == numeric.NoFault
+}
+
+// evalUnary computes an operation, unless it takes a float's or a vector's value.
+func evalUnary(op Op, x uint64) (result uint64, ok bool) {
+	switch _, w := Generic(op); {
+	case op == wasm.RefIsNull:
+		op = wasm.I64Eqz
+	case w != 0, op == wasm.I32WrapI64, op == wasm.I64ExtendI32S, op == wasm.I64ExtendI32U:
+	case op < wasm.I32ReinterpretF32 || op > wasm.I64Extend32S:
 		return 0, false
 	}
-	switch generic {
-	case wasm.I32Add:
-		return x + y, true
-	case wasm.I32Sub:
-		return x - y, true
-	case wasm.I32Mul:
-		return x * y, true
-	case wasm.I32DivS:
-		return uint64(sx / sy), sy != -1 || x != 1<<(w-1)
-	case wasm.I32DivU:
-		return x / y, true
-	case wasm.I32RemS:
-		return uint64(sx % sy), true
-	case wasm.I32RemU:
-		return x % y, true
-	case wasm.I32And:
-		return x & y, true
-	case wasm.I32Or:
-		return x | y, true
-	case wasm.I32Xor:
-		return x ^ y, true
-	case wasm.I32Shl:
-		return x << count, true
-	case wasm.I32ShrS:
-		return uint64(sx >> count), true
-	case wasm.I32ShrU:
-		return x >> count, true
-	case wasm.I32Rotl:
-		return x<<count | x>>(w-count), true
-	case wasm.I32Rotr:
-		return x>>count | x<<(w-count), true
-	}
-	holds := [...]bool{x == y, x != y, sx < sy, x < y, sx > sy, x > y, sx <= sy, x <= y, sx >= sy, x >= y}
-	return boolBit(holds[generic-wasm.I32Eq]), true
-}
-
-// evalUnary computes an integer operation on a zero-extended operand.
-func evalUnary(op Op, x uint64) (result uint64, ok bool) {
-	switch generic, w := Generic(op); generic {
-	case wasm.I32Eqz, wasm.RefIsNull:
-		return boolBit(x == 0), true
-	case wasm.I32Clz:
-		return uint64(int(w) - bits.Len64(x)), true
-	case wasm.I32Ctz:
-		return uint64(min(int(w), bits.TrailingZeros64(x))), true
-	case wasm.I32Popcnt:
-		return uint64(bits.OnesCount64(x)), true
-	case wasm.I32Extend8S, wasm.I64Extend8S:
-		return uint64(int8(x)), true
-	case wasm.I32Extend16S, wasm.I64Extend16S:
-		return uint64(int16(x)), true
-	case wasm.I64Extend32S, wasm.I64ExtendI32S:
-		return uint64(int32(x)), true
-	case wasm.I32WrapI64, wasm.I64ExtendI32U, wasm.I32ReinterpretF32, wasm.I64ReinterpretF64,
-		wasm.F32ReinterpretI32, wasm.F64ReinterpretI64:
-		return x, true
-	}
-	return 0, false
-}
-
-func boolBit(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
+	result, _ = numeric.Unary(op, x)
+	return result, true
 }
