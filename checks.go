@@ -2,7 +2,6 @@ package wasmjit
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/wasmjit/wasmjit/codegen"
 	rt "github.com/wasmjit/wasmjit/runtime"
@@ -37,7 +36,7 @@ func (b *Bounds) UnmarshalText(name []byte) error {
 
 // Bounds returns the mode in which the engine's guests run, which is never BoundsAuto.
 func (e *Engine) Bounds() Bounds {
-	if e.checks.Signalless {
+	if e.checks.Signalless || e.checks.Interpreted {
 		return BoundsExplicit
 	}
 	return BoundsGuard
@@ -46,9 +45,6 @@ func (e *Engine) Bounds() Bounds {
 // chooseChecks returns what the code of an engine must do for itself.
 func chooseChecks(config Config) (codegen.Checks, error) {
 	explicit := codegen.Checks{Bounds: true, Signalless: true, Fuel: config.Fuel}
-	if config.Bounds > BoundsExplicit {
-		return explicit, fmt.Errorf("unknown bounds mode %d", config.Bounds)
-	}
 	if err := rt.Init(); err != nil || config.Bounds == BoundsExplicit {
 		return explicit, err
 	}

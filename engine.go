@@ -23,13 +23,16 @@ const (
 	TierBaseline
 	// TierOptimized optimizes every function in advance.
 	TierOptimized
+	// TierInterpreter generates no machine code, and so runs wherever Go does.
+	// TierAuto falls back on it; see [Engine.WhyInterpreted].
+	TierInterpreter
 )
 
-var tierNames = [...]string{TierAuto: "auto", TierBaseline: "baseline", TierOptimized: "opt"}
+var tierNames = [...]string{TierAuto: "auto", TierBaseline: "baseline", TierOptimized: "opt", TierInterpreter: "interp"}
 
-var compilerTiers = [...]compiler.Tier{TierAuto: compiler.Auto, TierBaseline: compiler.Baseline, TierOptimized: compiler.Optimized}
+var compilerTiers = [len(tierNames)]compiler.Tier{TierAuto: compiler.Auto, TierBaseline: compiler.Baseline, TierOptimized: compiler.Optimized}
 
-// String returns "auto", "baseline" or "opt".
+// String returns "auto", "baseline", "opt" or "interp".
 func (t Tier) String() string { return nameOf("Tier", tierNames[:], t) }
 
 // MarshalText returns the tier's name.
@@ -77,10 +80,12 @@ type Engine struct {
 	cache    *compiler.Cache // nil unless Config.CacheDir is set
 	open     atomic.Bool
 	dropped  runtime.Cleanup // calls stopPerf
+
+	whyInterpreted error
 }
 
-// NewEngine returns an engine. Where generated code cannot run safely, the
-// error says why and matches [errors.ErrUnsupported].
+// NewEngine returns an engine. If the configuration calls for generated code where
+// that cannot run safely, the error says why and matches [errors.ErrUnsupported].
 func NewEngine(config Config) (*Engine, error) {
 	if int(config.Tier) >= len(tierNames) {
 		return nil, fmt.Errorf("unknown tier %d", config.Tier)
@@ -99,10 +104,10 @@ func NewEngine(config Config) (*Engine, error) {
 	}
 	e := &Engine{config: config, stopPerf: stopPerf}
 	e.open.Store(true)
-	if e.checks, err = chooseChecks(config); err != nil {
+	if err := e.chooseTier(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	if config.CacheDir != "" {
+	if config.CacheDir != "" && !e.checks.Interpreted {
 		e.cache = compiler.OpenCache(config.CacheDir, config.CacheLimit)
 	}
 	if stopPerf != nil {

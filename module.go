@@ -46,15 +46,15 @@ type moduleCode struct {
 
 // CompileStats says what compiling a module produced.
 type CompileStats struct {
-	// Baseline and Optimized count the functions that each tier compiled.
-	Baseline, Optimized int
+	// These count the functions that each tier compiled, or translated to bytecode.
+	Baseline, Optimized, Interpreted int
 	// LoopEntries counts the optimized versions that take over a running function.
 	LoopEntries int
 	// Fallbacks counts the functions that the optimizer left to the baseline.
 	Fallbacks int
 	// Cached counts the functions that came from the cache, and so from neither tier.
 	Cached int
-	// CodeBytes is the size of the machine code.
+	// CodeBytes is the size of the machine code, or of the bytecode.
 	CodeBytes int64
 	// The tiers' times are summed over the goroutines that compile. Validation
 	// has a time of its own only under TierAuto; the tiers otherwise include it.
@@ -98,6 +98,9 @@ func (e *Engine) compile(ctx context.Context, decoded *wasm.Module, checks codeg
 // cannot have them, code that checks its addresses.
 func (m *Module) instantiate(ctx context.Context, s *rt.Store, imports []rt.Extern) (*rt.Instance, error) {
 	defer runtime.KeepAlive(m)
+	if s.Checks().Interpreted != m.code.Checks.Interpreted {
+		return nil, errMixed
+	}
 	for checks := s.Checks(); ; checks.Bounds = true {
 		code, err := m.codeWith(ctx, checks)
 		if err != nil {

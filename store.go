@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/wasmjit/wasmjit/compiler/interp"
 	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
@@ -56,7 +57,9 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 		CollectAlways: limits.CollectAlways,
 	})
 	if err == nil {
-		s.Engine = e
+		if s.Engine = e; e.checks.Interpreted {
+			s.Interpret(interp.NewMachine)
+		}
 	}
 	return (*Store)(s), err
 }

@@ -14,6 +14,8 @@ type Checks struct {
 	Signalless bool
 	// Fuel makes the code count its instructions.
 	Fuel bool
+	// Interpreted means bytecode rather than machine code. It needs Bounds, and checks all else in its own way.
+	Interpreted bool
 }
 
 // Counts reports whether a register is set aside to count instructions, for fuel or polls.

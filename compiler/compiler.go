@@ -54,7 +54,7 @@ func (o Options) jobs() int {
 
 // Stats count what has been compiled.
 type Stats struct {
-	Baseline, Optimized int
+	Baseline, Optimized, Interpreted int
 	// LoopEntries are the optimized versions that take over a running function.
 	LoopEntries int
 	// Fallbacks are the functions that were too much work to optimize.
@@ -72,6 +72,7 @@ type Stats struct {
 func (s *Stats) Add(more Stats) {
 	s.Baseline += more.Baseline
 	s.Optimized += more.Optimized
+	s.Interpreted += more.Interpreted
 	s.LoopEntries += more.LoopEntries
 	s.Fallbacks += more.Fallbacks
 	s.Cached += more.Cached
@@ -94,7 +95,9 @@ type Program struct {
 func (p *Program) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.stats.CacheTime = p.slot.timeSpent()
+	if p.stats.CacheTime = p.slot.timeSpent(); p.Bytecode != nil {
+		p.stats.Interpreted, p.stats.CodeBytes = p.Bytecode.Translated()
+	}
 	return p.stats
 }
 
@@ -106,6 +109,9 @@ func (p *Program) record(more Stats) {
 
 // Load validates all of m and compiles as much as its tier does in advance.
 func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
+	if m.Checks.Interpreted {
+		return loadInterpreted(ctx, m, o)
+	}
 	p, err := load(ctx, m, o)
 	if errors.Is(err, codegen.ErrTailCalls) {
 		// Starting again costs the few modules that have them less than a pass would cost all.

@@ -9,11 +9,20 @@ import (
 
 // builtin carries out an instruction whose operands are in the image of a host exit.
 func (c *Caller) builtin(b abi.Builtin, image uintptr) error {
+	if b == abi.Stop {
+		return stopped(leftAt(c.sp))
+	}
+	err := c.carryOut(b, c.store.instanceAt(*at[uintptr](image + abi.ImageContext)), at[[5]uint64](image+abi.ImageGeneral))
+	if trap, ok := err.(*Trap); ok {
+		trap.trace(leftAt(c.sp))
+	}
+	return err
+}
+
+// carryOut leaves any result in place of the first operand.
+func (c *Caller) carryOut(b abi.Builtin, in *Instance, regs *[5]uint64) (err error) {
 	ctx, s := c.ctx, c.store
-	in := s.instanceAt(*at[uintptr](image + abi.ImageContext))
-	regs := at[[5]uint64](image + abi.ImageGeneral)
 	a, result := *regs, &regs[0]
-	var err error
 	switch b {
 	case abi.Allocate:
 		*result, err = in.allocate(uint32(a[1]), uint32(a[0]))
@@ -53,15 +62,10 @@ func (c *Caller) builtin(b abi.Builtin, image uintptr) error {
 		err = s.copyArray(ctx, a[0], a[1], a[2], a[3], a[4])
 	case abi.ArrayInitData, abi.ArrayInitElem:
 		err = in.initArray(ctx, b == abi.ArrayInitData, a[0], a[1], a[2], a[3], uint32(a[4]))
-	case abi.Stop:
-		return stopped(leftAt(c.sp))
 	case abi.Poll:
 		err = s.poll()
 	case abi.TierUp:
 		*result = uint64(in.module.supplier.TierUp(uint32(a[0]), uint32(a[1])))
-	}
-	if trap, ok := err.(*Trap); ok {
-		trap.trace(leftAt(c.sp))
 	}
 	return err
 }

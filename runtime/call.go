@@ -31,6 +31,8 @@ type Caller struct {
 	slots  []uint64
 	depth  int
 	err    error // why dispatch stopped the guest
+	// machine is nil unless the store is interpreted.
+	machine Machine
 }
 
 // Store returns the store that is running.
@@ -99,6 +101,9 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 // place returns enter's top and link. A call from a host function goes on below
 // the guest that called that.
 func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
+	if s.caller.machine != nil {
+		return 0, 0, nil
+	}
 	if s.stack == nil {
 		if err := s.takeStack(); err != nil {
 			return 0, 0, err
@@ -129,6 +134,9 @@ func (c *Caller) failure() error {
 // and leaves the results there; f.Slots says how many it needs.
 func (f *Func) Call(ctx context.Context, slots []uint64) error {
 	s, p := f.store, f.imagePlan()
+	if s.caller.machine != nil {
+		return s.interpret(ctx, f.record, f.typ.Params, slots[:p.slots])
+	}
 	return s.nest(ctx, p.stackBytes, func(top, link uintptr) bool {
 		image := top - recordSize - abi.EntryFrame - p.stackBytes - abi.ImageStack
 		p.params.write(image, slots)
@@ -152,11 +160,13 @@ type Direct struct {
 	// mixed holds the parameters if some are integers and some floats.
 	mixed       []wasm.ValType
 	floatResult bool
+	interpreted bool
+	slots       Args // of an interpreted call, while the store is in use
 }
 
 // Direct prepares direct calls of f. It needs no Store.Use.
 func (f *Func) Direct() *Direct {
-	d := &Direct{store: f.store, record: f.record}
+	d := &Direct{store: f.store, record: f.record, interpreted: f.store.caller.machine != nil}
 	for _, t := range f.typ.Params {
 		if isFloat(t) != isFloat(f.typ.Params[0]) {
 			d.mixed = f.typ.Params
@@ -198,6 +208,9 @@ func (d *Direct) callGuarded(ctx context.Context, args *Args) (uint64, error) {
 
 func (d *Direct) callNested(ctx context.Context, args *Args) (result uint64, err error) {
 	s, vectors := d.store, args
+	if d.interpreted {
+		return d.interpret(ctx, *args)
+	}
 	if d.mixed != nil {
 		vectors = d.separate(args, new(Args))
 	}

@@ -97,6 +97,9 @@ func (c *collector) visitRoots() (count int) {
 			all(segment)
 		}
 	}
+	if m := c.caller.machine; m != nil {
+		m.VisitRefs(c.visit)
+	}
 	c.visitStack(c.caller.sp)
 	for _, sp := range c.suspended {
 		c.visitStack(sp)

@@ -84,13 +84,21 @@ func (Thrown) Error() string { return "uncaught exception" }
 
 // rethrow carries on with an exception that a host function has returned.
 func (c *Caller) rethrow(err error) error {
-	if e, ok := err.(interface{ As(any) bool }); ok {
-		var t Thrown
-		if e.As(&t) && t.Exception.Store() == c.store && c.unwind(t.Exception.Ref()) {
-			return nil
-		}
+	if exception := c.Thrown(err); exception != 0 && c.unwind(exception) {
+		return nil
 	}
 	return err
+}
+
+// Thrown returns the exception that a host function throws by returning err, or 0.
+func (c *Caller) Thrown(err error) uint64 {
+	if e, ok := err.(interface{ As(any) bool }); ok {
+		var t Thrown
+		if e.As(&t) && t.Exception.Store() == c.store {
+			return t.Exception.Ref()
+		}
+	}
+	return 0
 }
 
 // throw serves abi.Throw.
@@ -98,7 +106,7 @@ func (c *Caller) throw(exception uint64) error {
 	if exception == 0 {
 		return &Trap{Kind: abi.TrapNull}
 	}
-	if c.unwind(exception) {
+	if c.machine == nil && c.unwind(exception) { // a Machine has looked for a handler already
 		return nil
 	}
 	return Thrown{c.store.newHandle(exception)}

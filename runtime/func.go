@@ -10,9 +10,9 @@ import (
 
 // funcRecord is what a funcref points at, as package abi lays it out.
 type funcRecord struct {
-	slot, context uintptr
+	slot, context uint64
 	typeID        wasm.TypeID
-	index         uint32 // in the instance that owns the context
+	index         uint32 // in the instance that owns the context; 0 for a host function
 }
 
 // hostRecord is the record of a host function in one importing instance.
@@ -27,7 +27,7 @@ type hostRecord struct {
 
 // host returns the function of a record that is part of a hostRecord, or nil.
 func (r *funcRecord) host() *HostFunc {
-	if r.slot != addressOf(&stubs[abi.StubHostExit]) && r.slot != addressOf(&stubs[abi.StubIntegerHostExit]) {
+	if slot := uintptr(r.slot); slot != addressOf(&stubs[abi.StubHostExit]) && slot != addressOf(&stubs[abi.StubIntegerHostExit]) {
 		return nil
 	}
 	return at[hostRecord](addressOf(r)).fn
@@ -76,7 +76,7 @@ func (s *Store) FuncAt(ref uint64) *Func {
 	if h := record.host(); h != nil {
 		return &Func{store: s, record: record, typ: &h.typ}
 	}
-	return &Func{store: s, record: record, typ: s.instanceAt(record.context).module.funcType(record.index)}
+	return &Func{store: s, record: record, typ: s.instanceAt(uintptr(record.context)).module.funcType(record.index)}
 }
 
 // HostFunc is a Go function that guests can call. It belongs to no store and never changes.
@@ -180,12 +180,12 @@ func (s *Store) newHostRecord(h *HostFunc, importer *Instance, id wasm.TypeID) *
 	s.reserveHostRecords(1)
 	s.hostRecords = append(s.hostRecords, hostRecord{inPlace: h.inPlace, fn: h, instance: importer})
 	r := &s.hostRecords[len(s.hostRecords)-1]
-	r.funcRecord = funcRecord{slot: addressOf(&stubs[abi.StubIntegerHostExit]), context: addressOf(&noContext), typeID: id}
+	r.funcRecord = funcRecord{slot: uint64(addressOf(&stubs[abi.StubIntegerHostExit])), context: uint64(addressOf(&noContext)), typeID: id}
 	if usesVectors(&h.typ) {
-		r.slot = addressOf(&stubs[abi.StubHostExit])
+		r.slot = uint64(addressOf(&stubs[abi.StubHostExit]))
 	}
 	if importer != nil {
-		r.context = importer.address()
+		r.context = uint64(importer.address())
 	}
 	return &r.funcRecord
 }

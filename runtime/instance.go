@@ -166,7 +166,7 @@ func (in *Instance) defineTables(ctx context.Context) (err error) {
 // the store and the imported ones. This is the one way for code to meet a memory.
 func (in *Instance) findMemories(imports []Extern) (err error) {
 	m, s := in.module, in.store
-	if m.Checks.Signalless != s.limits.Checks.Signalless || m.Checks.Fuel != s.limits.Checks.Fuel {
+	if m.Checks.Signalless != s.limits.Checks.Signalless || m.Checks.Fuel != s.limits.Checks.Fuel || m.Checks.Interpreted != s.limits.Checks.Interpreted {
 		return errors.New("internal error: the code was compiled for another kind of store")
 	}
 	for _, e := range imports {
@@ -220,7 +220,7 @@ func (in *Instance) start(ctx context.Context) error {
 		f.record = at[funcRecord](in.locate(p))
 	} else {
 		in.startRecord = m.recordOf(m.Start)
-		in.startRecord.context = in.address()
+		in.startRecord.context = uint64(in.address())
 		f.record = &in.startRecord
 	}
 	return f.Call(ctx, nil)

@@ -12,6 +12,9 @@ import (
 // Module is a module with its machine code. It is safe for concurrent use.
 type Module struct {
 	*codegen.Module
+	// Bytecode is nil unless the module is interpreted.
+	Bytecode Bytecode
+
 	typeIDs wasm.TypeIDs
 	// canonicalFuncs is indexed by type, and nil if no type names another.
 	canonicalFuncs []wasm.FuncType

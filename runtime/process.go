@@ -63,14 +63,21 @@ func UseSignals() error {
 // chooseArenaSize returns arenaSize, the size that the signal handler assumes, if
 // there is room for that and a few guarded memories.
 func chooseArenaSize() uintptr {
-	const ample, crampedSize = 32 << 30, 128 << 20
-	start, err := reserve(ample)
-	if err != nil {
-		cramped.Store(true)
+	const crampedSize = 128 << 20
+	if probeAddresses(); cramped.Load() {
 		return crampedSize
 	}
-	unmap(start, ample)
 	return sizeOf(arenaSize)
+}
+
+// probeAddresses finds out whether the process is cramped.
+func probeAddresses() {
+	const ample = 32 << 30
+	if start, err := reserve(ample); err != nil {
+		cramped.Store(true)
+	} else {
+		unmap(start, ample)
+	}
 }
 
 func loadStubs() error {

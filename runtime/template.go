@@ -24,8 +24,7 @@ func (m *Module) template() *template {
 		t, layout := &m.instanceTemplate, m.Layout
 		whole := make([]uint64, layout.Size/8)
 		for i, id := range m.typeIDs {
-			offset := layout.TypeID(uint32(i))
-			whole[offset/8] |= uint64(id) << (offset % 8 * 8)
+			*at[wasm.TypeID](addressOfElems(whole) + uintptr(layout.TypeID(uint32(i)))) = id
 		}
 		for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
 			if p := layout.Funcs[i]; p.Offset != 0 {
@@ -43,7 +42,11 @@ func (m *Module) template() *template {
 
 // recordOf returns the record of a function that the module defines, but for its context.
 func (m *Module) recordOf(index uint32) funcRecord {
-	return funcRecord{slot: addressOf(&m.slots[index]), typeID: m.typeIDs[m.Funcs[index].Type], index: index}
+	r := funcRecord{typeID: m.typeIDs[m.Funcs[index].Type], index: index}
+	if m.Bytecode == nil {
+		r.slot = uint64(addressOf(&m.slots[index]))
+	}
+	return r
 }
 
 func (m *Module) recordOffsets(exprs []wasm.ConstExpr) []int32 {

@@ -25,10 +25,22 @@ var (
 	laterSeeds     = difftest.Seeds{First: 0, Last: 1035, Features: wasmgen.AllFeatures}
 )
 
-func TestTiersAgree(t *testing.T) { compareTiers(t, generatedSeeds) }
+func TestTiersAgree(t *testing.T) {
+	compareTiers(t, generatedSeeds, difftest.Wasmjit{Tier: wasmjit.TierInterpreter}.Engine(t))
+}
 
 func TestTiersAgreeOnLaterFeatures(t *testing.T) {
 	compareTiers(t, laterSeeds, difftest.Wasmjit{Tier: wasmjit.TierOptimized, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t))
+}
+
+// Machine code takes the machine's results for relaxed SIMD, and the interpreter the deterministic ones.
+func TestInterpreterAgreesOnLaterFeatures(t *testing.T) {
+	t.Parallel()
+	seeds := laterSeeds
+	seeds.Features &^= wasm.FeatureRelaxedSIMD
+	difftest.Compare(t, seeds, difftest.Wasmjit{Tier: wasmjit.TierBaseline}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierInterpreter}.Engine(t),
+		difftest.Wasmjit{Tier: wasmjit.TierInterpreter, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t))
 }
 
 // compareTiers holds to the baseline the optimizer, and tier-up at random calls and loop heads.

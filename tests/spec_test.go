@@ -38,6 +38,8 @@ var scriptModes = []struct {
 	{"explicit-baseline", wasmjit.Config{Tier: wasmjit.TierBaseline, Bounds: wasmjit.BoundsExplicit}, false},
 	{"explicit-opt", wasmjit.Config{Tier: wasmjit.TierOptimized, Bounds: wasmjit.BoundsExplicit}, true},
 	{"explicit-forced", wasmjit.Config{TierUpAfter: 1, Bounds: wasmjit.BoundsExplicit}, false},
+	{"interp", wasmjit.Config{Tier: wasmjit.TierInterpreter}, false},
+	{"fuel-interp", wasmjit.Config{Tier: wasmjit.TierInterpreter, Fuel: true}, false},
 	{"fuel-forced", wasmjit.Config{TierUpAfter: 2, Fuel: true}, false},
 }
 

@@ -1,0 +1,82 @@
+// Package interp runs WebAssembly in portable Go, where there is no machine code
+// or none is wanted.
+//
+// A function is translated when it is first called, in one pass, to a bytecode
+// whose operands are slots of the frame. So local.get, most local.sets and most
+// constants become no instruction at all. Package lower expands the instructions
+// on the runtime's objects, and package numeric says what the others compute.
+//
+// Guests run on a stack of their own, never Go's, and share everything else with
+// generated code: contexts, memories, tables, builtins and the collector.
+//
+// The API of this package may change.
+package interp
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	rt "github.com/wasmjit/wasmjit/runtime"
+)
+
+// Module is the bytecode of a valid module. It is safe for concurrent use.
+type Module struct {
+	source *codegen.Module
+	// functions stays nil for imports. The record of a host function has the
+	// index of one of those, so that run need not tell it apart.
+	functions []atomic.Pointer[function]
+
+	mu         sync.Mutex
+	translator *translator
+	translated int
+	bytes      int64
+}
+
+// A module may have this much bytecode. Real programs need under 8 bytes for each of theirs.
+const allowance, maxBytesPerWasmByte = 64 << 20, 32
+
+// maxKeptWords bounds the buffers that a module keeps for its next function.
+const maxKeptWords = 16 << 10
+
+var errTooLarge = fmt.Errorf("%w: a function may have %d MiB of bytecode", rt.ErrLimit, codegen.MaxFuncSize>>20)
+
+// New returns the bytecode of a module, all of which has been validated.
+func New(m *codegen.Module) *Module {
+	return &Module{source: m, functions: make([]atomic.Pointer[function], len(m.Funcs))}
+}
+
+// Translated implements rt.Bytecode.
+func (m *Module) Translated() (functions int, bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.translated, m.bytes
+}
+
+func (m *Module) function(index uint32) (*function, error) {
+	if f := m.functions[index].Load(); f != nil {
+		return f, nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if f := m.functions[index].Load(); f != nil {
+		return f, nil
+	}
+	if m.translator == nil {
+		m.translator = newTranslator(m.source)
+	}
+	f, err := m.translator.translate(index)
+	if t := m.translator; cap(t.code)+cap(t.stack)+cap(t.controls)+cap(t.targets) > maxKeptWords {
+		m.translator = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if limit := allowance + maxBytesPerWasmByte*int64(len(m.source.Bytes)); m.bytes+f.bytes() > limit {
+		return nil, fmt.Errorf("%w: this module may have %d bytes of bytecode", rt.ErrLimit, limit)
+	}
+	m.translated, m.bytes = m.translated+1, m.bytes+f.bytes()
+	m.functions[index].Store(f)
+	return f, nil
+}

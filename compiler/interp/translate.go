@@ -1,0 +1,302 @@
+package interp
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/compiler/fuel"
+	"github.com/wasmjit/wasmjit/compiler/lower"
+	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/numeric"
+)
+
+// translator makes bytecode in one pass, in time that is linear in the function.
+type translator struct {
+	module *codegen.Module
+	reader wasm.Reader
+	lower  lower.Lowering
+	meter  fuel.Meter
+
+	code  []inst
+	pos   []uint32
+	sites []site
+	refs  []refRun
+	// barrier is the index of the latest label. Words before it may not be rewritten.
+	barrier int
+	labels  []uint32 // the index of each one's word
+	targets []label  // the entries of all tables
+
+	locals                 []slot
+	params, zero, frameEnd slot
+	localRefs              refList
+
+	stack    []value
+	settled  int       // no entry below this index refers to a local
+	maps     []refList // for the first entries, the references up to each
+	controls []control
+	handler  label // of the innermost try_table
+	dead     bool  // no path reaches the current instruction
+
+	lastLoop label
+	dispatch dispatch
+	stubs    []uint32 // the depths for which a br_table needs one
+}
+
+// maxWords limits the bytecode of a function to the size of its machine code.
+const maxWords = codegen.MaxFuncSize / int(instBytes)
+
+func newTranslator(m *codegen.Module) *translator {
+	t := &translator{module: m}
+	t.lower = lower.Lowering{Tier: primitives{t}, Module: m, Reader: &t.reader}
+	return t
+}
+
+func (t *translator) translate(index uint32) (_ *function, err error) {
+	if err := t.meter.Prepare(t.module, index); err != nil {
+		return nil, err
+	}
+	defer t.reader.Catch(&err)
+	t.reader.Reset(t.module.Module, index)
+	t.code, t.pos, t.sites, t.refs, t.targets = t.code[:0], t.pos[:0], t.sites[:0], t.refs[:0], t.targets[:0]
+	t.labels, t.controls = append(t.labels[:0], 0), t.controls[:0]
+	t.barrier, t.handler, t.dead, t.lastLoop, t.dispatch = 0, noLabel, false, noLabel, dispatch{}
+	t.popTo(0)
+
+	typ := t.module.FuncType(index)
+	t.placeLocals(len(typ.Params))
+	t.open(typ).height = 0 // the parameters are not on the stack
+	for len(t.controls) > 0 {
+		if t.overgrown() {
+			return nil, errTooLarge
+		}
+		op := t.reader.Next()
+		if pos := t.reader.Offset() - t.module.Funcs[index].Start; pos >= t.meter.NextAt {
+			t.pay(pos)
+		}
+		if t.instruction(op); t.dead && len(t.controls) > 0 {
+			t.reader.SkipDead()
+		}
+	}
+	return t.finish(index), nil
+}
+
+func (t *translator) pay(pos uint32) {
+	if charge, due := t.meter.Due(pos); due && !t.dead {
+		t.emit(inst{op: opCharge, d: uint16(numeric.Bool(charge.Tests)), c: uint32(charge.Units)})
+	}
+}
+
+func (t *translator) overgrown() bool { return len(t.code)+len(t.refs) > maxWords }
+
+func (t *translator) instruction(op wasm.Op) {
+	switch r := &t.reader; op.Class() {
+	case wasm.ClassLocalGet:
+		t.pushLocal(r.LocalGet())
+	case wasm.ClassLocalSet:
+		t.setLocal(r.LocalSet())
+	case wasm.ClassLocalTee:
+		index := r.LocalTee()
+		t.setLocal(index)
+		t.pushLocal(index)
+	case wasm.ClassGlobalGet:
+		t.globalGet(r.GlobalGet())
+	case wasm.ClassGlobalSet:
+		t.globalSet(r.GlobalSet())
+	case wasm.ClassI32Const:
+		t.pushConst(wasm.KindI32, int64(r.I32Const()))
+	case wasm.ClassI64Const:
+		t.pushConst(wasm.KindI64, r.I64Const())
+	case wasm.ClassF32Const:
+		t.pushConst(wasm.KindF32, int64(r.F32Const()))
+	case wasm.ClassF64Const:
+		t.pushConst(wasm.KindF64, int64(r.F64Const()))
+	case wasm.ClassUnary, wasm.ClassEqz, wasm.ClassBinary, wasm.ClassCompare:
+		r.Skip(op)
+		t.apply(op)
+	case wasm.ClassLoad:
+		t.load(op, r.Load(op))
+	case wasm.ClassStore:
+		t.store(op, r.Store(op))
+	case wasm.ClassSelect, wasm.ClassSelectTyped:
+		r.Skip(op)
+		t.choose()
+	case wasm.ClassDrop:
+		r.Drop()
+		t.pop()
+	case wasm.ClassNop:
+	case wasm.ClassUnreachable:
+		r.Unreachable()
+		t.lower.Unreachable()
+	case wasm.ClassBlock:
+		t.block(r.Block())
+	case wasm.ClassLoop:
+		t.loop(r.Loop())
+	case wasm.ClassIf:
+		typ, cond := r.If(), t.popBranchCondition()
+		t.settle(len(t.stack))
+		t.ifArm(typ, cond)
+	case wasm.ClassElse:
+		r.Else()
+		t.elseArm()
+	case wasm.ClassEnd:
+		r.End()
+		t.end()
+	case wasm.ClassBr:
+		t.br(r.Br())
+	case wasm.ClassBrIf:
+		t.brIf(r.BrIf())
+	case wasm.ClassBrTable:
+		t.brTable(r.BrTable())
+	case wasm.ClassReturn:
+		r.Return()
+		t.ret()
+	case wasm.ClassTryTable:
+		t.tryTable(r.TryTable())
+	case wasm.ClassCall:
+		t.call(r.Call())
+	case wasm.ClassCallIndirect:
+		t.lower.CallRef(t.lower.Callee(r.CallIndirect()))
+	default:
+		t.rare(op)
+	}
+}
+
+func (t *translator) rare(op wasm.Op) {
+	switch r := &t.reader; op.Class() {
+	case wasm.ClassV128Const:
+		t.pushVector(r.V128Const())
+	case wasm.ClassTernary:
+		r.Ternary(op)
+		t.ternary(op)
+	case wasm.ClassShuffle:
+		t.pushVector(r.Shuffle())
+		t.ternary(op)
+	case wasm.ClassExtractLane:
+		t.extractLane(op, r.ExtractLane(op))
+	case wasm.ClassReplaceLane:
+		lane, scalar := r.ReplaceLane(op), t.operand(t.pop())
+		t.replaceLane(op, t.pop().slot, scalar, lane)
+	case wasm.ClassLoadLane:
+		arg, lane := r.LoadLane(op)
+		t.loadLane(op, arg, lane)
+	case wasm.ClassStoreLane:
+		arg, lane := r.StoreLane(op)
+		shape := laneShapes[op-wasm.V128Store8Lane]
+		t.extractLane(shape.extract, lane)
+		t.store(shape.store, arg)
+	case wasm.ClassAtomic:
+		if op <= wasm.MemoryAtomicWait64 {
+			t.lower.Instruction(op)
+		} else {
+			t.atomic(op, r.Atomic(op))
+		}
+	default:
+		t.lower.Instruction(op)
+	}
+}
+
+func (t *translator) pushVector(bytes [16]byte) {
+	home := t.result(wasm.KindV128)
+	t.emitConst(home, binary.LittleEndian.Uint64(bytes[:]))
+	t.emitConst(home+slotBytes, binary.LittleEndian.Uint64(bytes[8:]))
+}
+
+func (t *translator) emit(in inst) {
+	t.code, t.pos = append(t.code, in), append(t.pos, t.reader.Offset())
+}
+
+// produce emits an instruction that sets its field a, and pushes that.
+func (t *translator) produce(k wasm.Kind, in inst) {
+	in.a = t.result(k)
+	t.emit(in)
+}
+
+// last returns the instruction that is sure to run just before the next, or nil.
+func (t *translator) last() *inst {
+	i := len(t.code) - 1
+	if i >= 0 && t.code[i].op == opMore {
+		i--
+	}
+	if i < t.barrier {
+		return nil
+	}
+	return &t.code[i]
+}
+
+// producer returns the last instruction if it made v, and could put it anywhere.
+func (t *translator) producer(v value) *inst {
+	if !v.atHome() {
+		return nil
+	}
+	return t.writer(v.home)
+}
+
+func (t *translator) writer(home slot) *inst {
+	if in := t.last(); in != nil && in.destination() != nil && *in.destination() == home {
+		return in
+	}
+	return nil
+}
+
+// retract takes back the last word, to make it part of another.
+func (t *translator) retract() inst {
+	n := len(t.code) - 1
+	in := t.code[n]
+	t.code, t.pos = t.code[:n], t.pos[:n]
+	return in
+}
+
+// emitMove joins a move to the one before it.
+func (t *translator) emitMove(to, from slot) {
+	if in := t.last(); in != nil && in.op == opMove && isNear(from) {
+		in.op, in.c, in.d = opMoveTwice, to, uint16(from)
+	} else {
+		t.emit(inst{op: opMove, a: to, b: from})
+	}
+}
+
+// isNear reports whether a slot fits the field d.
+func isNear(s slot) bool { return s < 1<<16 }
+
+// finish copies the code out, with distances for labels and its tables after its end.
+func (t *translator) finish(index uint32) *function {
+	const entryBytes = 4
+	words, tableBytes := len(t.code), len(t.targets)*entryBytes
+	code := make([]inst, words, words+(tableBytes+int(instBytes)-1)/int(instBytes))
+	entries := tableWords(code[words:cap(code)])
+	for i, in := range t.code {
+		distance := func(l label) uint32 { return (t.arrival(l) - uint32(i)) * instBytes }
+		if in.op == opJump {
+			if there := t.code[t.arrival(label(in.c))]; there.op == opReturn || there.op == opReturnValue {
+				in = there
+			}
+		}
+		if in.op == opJumpTable {
+			for entry := in.c; entry <= in.c+in.b; entry++ {
+				entries[entry] = distance(t.targets[entry])
+			}
+			in.c = uint32(words-i)*instBytes + in.c*entryBytes
+		} else if in.op.jumps() {
+			in.c = distance(label(in.c))
+		}
+		code[i] = in
+	}
+	for i := range t.sites {
+		t.sites[i].handler = t.labels[t.sites[i].handler]
+	}
+	return &function{
+		entry: &code[0], params: t.params, operands: t.zero + slotBytes, frameBytes: t.frameEnd + frameSlack + linkBytes,
+		index: index, code: code, pos: slices.Clone(t.pos), sites: slices.Clone(t.sites), refs: slices.Clone(t.refs),
+	}
+}
+
+// arrival returns the index of the word that a jump to a label gets to, through a few more jumps.
+func (t *translator) arrival(l label) uint32 {
+	const maxHops = 4
+	at := t.labels[l]
+	for hops := 0; hops < maxHops && t.code[at].op == opJump; hops++ {
+		at = t.labels[t.code[at].c]
+	}
+	return at
+}
