@@ -21,21 +21,28 @@ const (
 // wrappers in package unix allocate theirs for more than eight.
 type vectorList []unix.Iovec
 
-// moveVectors uses the calls for which an offset of -1 means what atCursor does.
+// moveVectors needs the newer calls only for noWait. Their offset of -1 means what atCursor does.
 func (f *hostFile) moveVectors(fd int) (int, error) {
 	list := f.vectors[:0]
 	for _, buffer := range f.buffers {
 		list = append(list, unix.Iovec{Base: &buffer[0]})
 		list[len(list)-1].SetLen(len(buffer))
 	}
-	number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[f.dir]
 	var n uintptr
 	var err unix.Errno
 	if f.flags == noWait { // so the scheduler need not be told
+		number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[f.dir]
 		n, _, err = syscall.RawSyscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
 			uintptr(f.offset), uintptr(f.offset>>32), noWait)
+		if err == unix.ENOSYS { // as under qemu
+			err = unix.EOPNOTSUPP
+		}
 	} else {
-		n, _, err = syscall.Syscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
+		numbers := [...]uintptr{reading: unix.SYS_PREADV, writing: unix.SYS_PWRITEV}
+		if f.offset == atCursor {
+			numbers = [...]uintptr{reading: unix.SYS_READV, writing: unix.SYS_WRITEV}
+		}
+		n, _, err = syscall.Syscall6(numbers[f.dir], uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
 			uintptr(f.offset), uintptr(f.offset>>32), 0)
 	}
 	clear(list)
