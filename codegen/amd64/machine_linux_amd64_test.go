@@ -29,6 +29,7 @@ func newMachine(t *testing.T) *machine {
 	m := &machine{}
 	m.Machine = masmtest.New(t, masmtest.Backend{
 		Masm: &m.Masm, Form: Form, RegName: RegName, Frame: Frame, Link: Link, MemoryReg: MemoryReg,
+		AllRegs: AllRegs, MulHighForm: MulHighForm, SpareVector: vtemp2,
 		General: []Reg{RAX, RDX, RSI, R12, R13}, Vector: []Reg{XMM0, XMM5, XMM8, XMM13}, Plain: [4]Reg{RBX, RCX, R8, R9},
 		Trampoline: m.trampoline, Leave: func() { m.inst0(RET) },
 		TrapInstruction: "\x0f\x0b", CallStart: "\xff\xd5", // ud2; call rbp

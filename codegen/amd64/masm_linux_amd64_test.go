@@ -2,7 +2,6 @@ package amd64
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/wasmjit/wasmjit/codegen"
@@ -37,49 +36,6 @@ func TestMove(t *testing.T) {
 			m.Move(k, reg(dst), reg(through))
 		}
 		m.Check(s)
-	}
-}
-
-func TestParallelMoves(t *testing.T) {
-	m := newMachine(t)
-	for range 2000 {
-		m.Scramble()
-		places := [2][]Operand{m.SomeRegs(wasm.KindI64), m.SomeRegs(wasm.KindV128)}
-		var dsts []Operand
-		for class := range places {
-			dsts = append(dsts, places[class]...)
-			places[class] = append(places[class], m.Slot(0), m.Slot(1), m.Slot(2), m.Slot(3), m.Slot(4))
-		}
-		dsts = append(dsts, m.Slot(0), m.Slot(1), m.Slot(2), m.Slot(3), m.Slot(4))
-		var moves []codegen.Move
-		var want []value
-		var used []Operand
-		m.Once(AllRegs, func() {
-			for _, dst := range dsts {
-				k := wasm.KindI32 + wasm.Kind(m.Rand.IntN(6))
-				for dst.IsReg() && dst.Reg.IsVector() != codegen.UsesVector(k) {
-					k = wasm.KindI32 + wasm.Kind(m.Rand.IntN(6))
-				}
-				sources := places[masmtest.Boolean(codegen.UsesVector(k)).Value[0]]
-				src := masmtest.Pick(m.Rand, sources)
-				for tries := 0; tries < 4 && slices.Contains(used, src); tries++ { // to make cycles likely
-					src = masmtest.Pick(m.Rand, sources)
-				}
-				v := m.Place(src).As(k)
-				if m.Rand.IntN(10) == 0 {
-					v = masmtest.Pick(m.Rand, masmtest.Edges(m.Rand, k))
-					src = m.Constant(k, v)
-				}
-				m.AddMove(k, dst, src)
-				moves, want, used = append(moves, codegen.Move{Dst: dst, Src: src, Kind: k}), append(want, v), append(used, src)
-			}
-			m.EmitMoves()
-		})
-		for i, move := range moves {
-			if got := m.Place(move.Dst).As(move.Kind); got != want[i] {
-				t.Fatalf("move %d of %v: got %x, want %x", i, moves, got, want[i])
-			}
-		}
 	}
 }
 
@@ -124,21 +80,6 @@ func TestJumpTable(t *testing.T) {
 			m.Regs[R12][0] = index
 			m.Run(fn, RAX.Set())
 			m.Expect(wasm.BrTable, m.Result(RAX, wasm.KindI32), value{min(index, uint64(count-1))})
-		}
-	}
-}
-
-func TestZeroFrame(t *testing.T) {
-	m := newMachine(t)
-	for size := 0; size <= 16*(len(m.Slots)-2); size += 8 {
-		m.Scramble()
-		want := m.Slots
-		for word := range size / 8 {
-			want[1+word/2][word%2] = 0
-		}
-		m.Once(0, func() { m.ZeroFrame(m.Slot(1).Disp, int32(size)) })
-		if m.Slots != want {
-			t.Fatalf("%d bytes: got %x", size, m.Slots)
 		}
 	}
 }

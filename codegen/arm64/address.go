@@ -38,6 +38,8 @@ func sizeShift(e Enc) uint32 {
 	return uint32(e >> 30)
 }
 
+func isStore(e Enc) bool { return e&loads == 0 && e&(vectorAccess|signExtends) != signExtends }
+
 // withOffset returns a load or store with an offset, if it has a form for that.
 func withOffset(e Enc, offset int32) (Enc, bool) {
 	shift := sizeShift(e)
@@ -78,11 +80,8 @@ func (m *Masm) loadPair(first, second Reg, at Operand) {
 
 // access emits a load or store of r at any place in memory.
 func (m *Masm) access(e Enc, r Reg, at Operand) {
-	isStore, unproven := e&loads == 0 && e&(vectorAccess|signExtends) != signExtends, false
-	if at.Mode == codegen.ModeHeap {
-		unproven = !m.prove(at, 1<<sizeShift(e))
-	}
-	tears := isStore && unproven && m.mayTear(at, 1<<sizeShift(e))
+	riskyStore := at.Mode == codegen.ModeHeap && !m.prove(at, 1<<sizeShift(e)) && isStore(e)
+	tears := riskyStore && mayTear(at, 1<<sizeShift(e))
 	word, ok := m.byIndex(e, at)
 	if !ok {
 		if word, ok = withOffset(e, at.Disp); !ok || at.Index != codegen.NoReg {
@@ -90,7 +89,7 @@ func (m *Masm) access(e Enc, r Reg, at Operand) {
 			word, _ = withOffset(e, at.Disp)
 		}
 		// A store that may trap must not take the one before with it.
-		if !(isStore && unproven) && m.joinPair(e, r, at) {
+		if !riskyStore && m.joinPair(e, r, at) {
 			return
 		}
 	}
@@ -107,7 +106,7 @@ func (m *Masm) access(e Enc, r Reg, at Operand) {
 
 // mayTear reports whether a store could straddle the end of a memory. Arm's cores may
 // then write the part that fits before they fault, so a load has to fault in its place.
-func (m *Masm) mayTear(at Operand, size int32) bool {
+func mayTear(at Operand, size int32) bool {
 	return at.Reg == MemoryReg && size > 1 && (at.Index != codegen.NoReg || at.Disp%size != 0)
 }
 

@@ -125,10 +125,12 @@ func (m *Masm) logicImm(e Enc, dst, a Reg, v int64) {
 	}
 }
 
-// bitfield emits SBFM or UBFM, which turn src right by r and keep its bits up to s.
-func (m *Masm) bitfield(e Enc, dst, src Reg, r, s uint32) {
-	m.inst2(e|e&X>>9|Enc(r)<<16|imm6(s), dst, src)
+// bitfieldOf completes SBFM or UBFM, which keep the bits of src up to s and turn them right by r.
+func bitfieldOf(e Enc, dst, src Reg, r, s uint32) Enc {
+	return e | e&X>>9 | Enc(r)<<16 | imm6(s) | rd(dst) | rn(src)
 }
+
+func (m *Masm) bitfield(e Enc, dst, src Reg, r, s uint32) { m.put(bitfieldOf(e, dst, src, r, s)) }
 
 // shiftImm shifts by a constant, modulo the width. e is lsl, lsr, asr or ror, with any X.
 func (m *Masm) shiftImm(e Enc, dst, src Reg, count uint32) {

@@ -18,6 +18,7 @@ func newMachine(t *testing.T) *machine {
 	m := &machine{}
 	m.Machine = masmtest.New(t, masmtest.Backend{
 		Masm: &m.Masm, Form: Form, RegName: RegName, Frame: Frame, MemoryReg: MemoryReg,
+		AllRegs: AllRegs, MulHighForm: MulHighForm, SpareVector: vtemp2,
 		General: []Reg{X0, X5, 15, 23}, Vector: []Reg{V0, V5, V6, vtemp3 - 1}, Plain: [4]Reg{X1, X3, 8, 20},
 		Trampoline: m.trampoline, Leave: m.leave,
 		TrapInstruction: "\x00\x00\x00\x00", CallStart: "\xa0\x03\x3f\xd6", // udf; blr x29
@@ -30,7 +31,7 @@ func (m *machine) trampoline() {
 	const saved = AllRegs | 1<<ContextReg | 1<<MemoryReg | 1<<CountReg
 	field := func(p *uintptr) Operand { return masmtest.Field(m.Machine, p) }
 	m.access(STRX, LR, field(&m.AfterTrap))
-	m.exit = m.PC()
+	m.exit = m.LabelPC(m.here())
 	m.EachSaved(saved, func(k wasm.Kind, r, saved Operand) { m.Move(k, saved, r) })
 	m.access(LDRX, X0, field(&m.GoSP))
 	m.inst2(ADDI|X, SP, X0)

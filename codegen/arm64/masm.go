@@ -187,7 +187,7 @@ func (m *Masm) Trap(t abi.Trap) {
 	if m.AddSite(t); m.Checks.Signalless {
 		m.callLinked(codegen.BuiltinCallee(abi.Stop))
 	} else {
-		m.put(UDF | Enc(t))
+		m.put(UDF)
 	}
 }
 

@@ -79,11 +79,15 @@ func (m *Masm) LoadConst(k wasm.Kind, dst Reg, bits uint64) {
 // Loads from the pool, by the kind of the constant.
 var literalLoads = [8]Enc{wasm.KindI64: 0x58000000, wasm.KindF32: 0x1c000000, wasm.KindF64: 0x5c000000, wasm.KindV128: 0x9c000000}
 
-// loadPooled loads an entry of the pool, without reading it if an immediate does as well.
+// loadPooled loads an entry of the pool, without reading it if an immediate or two do as well.
 func (m *Masm) loadPooled(k wasm.Kind, dst Reg, c Operand) {
 	low, high := m.ConstBits(c)
 	if !dst.IsVector() {
-		m.movImm(dst, low)
+		if _, logical := logicalImm(X, low); logical || min(halfwords(low), halfwords(^low)) <= 2 {
+			m.movImm(dst, low)
+		} else {
+			m.refer(literalLoads[wasm.KindI64]|rd(dst), m.ConstLabel(c))
+		}
 		return
 	}
 	d := width(k) >> 9

@@ -157,8 +157,8 @@ func writes(e Enc) codegen.RegSet {
 	const all = ^codegen.RegSet(0)
 	first := Reg(e & 31).Set()
 	switch {
-	case e&0x1f000000 == ADR: // which may grow, as may a load from the pool
-		return all
+	case e&0x1f000000 == ADR, e&0x3b000000 == 0x18000000: // and loads from the pool, which may all get a veneer
+		return first | temp.Set() | temp2.Set()
 	case e&0x1c000000 == 0x10000000, e&0x0e000000 == 0x0a000000: // arithmetic
 		return first
 	case e&0x0e000000 == 0x0e000000: // floats and vectors, of which conversions and lane moves cross over
@@ -167,7 +167,7 @@ func writes(e Enc) codegen.RegSet {
 		}
 		return 0
 	case e&0x3b000000 == 0x39000000, e&0x3b200c00 == 0x38000000, e&0x3b200c00 == 0x38200800: // one access that leaves its base
-		if e&vectorAccess != 0 || e&(loads|signExtends) == 0 {
+		if e&vectorAccess != 0 || isStore(e) {
 			return 0
 		}
 		return first

@@ -4,17 +4,7 @@ import (
 	"testing"
 
 	"github.com/wasmjit/wasmjit/codegen/internal/masmtest"
-	"github.com/wasmjit/wasmjit/wasm"
 )
-
-func TestOperationsAcceptEveryOperand(t *testing.T) {
-	m := newMachine(t)
-	for _, op := range masmtest.Operations(wasm.ClassUnary, wasm.ClassBinary, wasm.ClassTernary) {
-		if rowOf(op) == &vectorOps[op] {
-			m.Check(m.SubjectOf(op, 0))
-		}
-	}
-}
 
 func TestLanes(t *testing.T) { newMachine(t).CheckLanes() }
 

@@ -22,6 +22,10 @@ func decoded(t *testing.T, emit func(m *Masm)) string {
 	m.Finish(0, codegen.OtherStub)
 	var texts []string
 	for code := m.Bytes()[:m.CodeSize()]; len(code) > 0; code = code[instSize:] {
+		if wordAt(code, 0) == UDF { // which it does not know
+			texts = append(texts, "udf")
+			continue
+		}
 		inst, err := arm64asm.Decode(code)
 		if err != nil {
 			t.Fatalf("%#08x after %q: %v", wordAt(code, 0), texts, err)
@@ -31,8 +35,8 @@ func decoded(t *testing.T, emit func(m *Masm)) string {
 	return strings.Join(texts, "; ")
 }
 
-// emitVectorOp emits an operation on distinct registers and the last lane, and reports whether it has a row.
-func emitVectorOp(m *Masm, op wasm.Op) bool {
+// emitOp emits an operation on distinct registers and the last lane, and reports whether it has a row.
+func emitOp(m *Masm, op wasm.Op) bool {
 	info, at := op.Info(), m.Heap(reg(X1), 0)
 	in := func(i Reg, k wasm.Kind) Reg {
 		if codegen.UsesVector(k) {
@@ -41,9 +45,9 @@ func emitVectorOp(m *Masm, op wasm.Op) bool {
 		return i
 	}
 	switch dst, a, b, lane := in(0, info.Out), in(1, info.In[0]), in(2, info.In[1]), info.Lanes-1; info.Class {
-	case wasm.ClassUnary:
+	case wasm.ClassUnary, wasm.ClassEqz:
 		m.Unary(op, dst, reg(a))
-	case wasm.ClassBinary:
+	case wasm.ClassBinary, wasm.ClassCompare:
 		m.Binary(op, dst, a, reg(b))
 	case wasm.ClassTernary:
 		m.Ternary(op, dst, a, b, V3)
@@ -69,8 +73,8 @@ func emitVectorOp(m *Masm, op wasm.Op) bool {
 func TestVectorListing(t *testing.T) {
 	var listing strings.Builder
 	for op := wasm.V128Load; op <= wasm.I32x4RelaxedDotI8x16I7x16AddS; op++ {
-		if op.Valid() && emitVectorOp(new(Masm), op) {
-			listing.WriteString(op.String() + ": " + decoded(t, func(m *Masm) { emitVectorOp(m, op) }) + "\n")
+		if op.Valid() && emitOp(new(Masm), op) {
+			listing.WriteString(op.String() + ": " + decoded(t, func(m *Masm) { emitOp(m, op) }) + "\n")
 		}
 	}
 	testenv.Golden(t, "testdata/vector.txt", listing.String())

@@ -23,6 +23,8 @@ const (
 	// IndirectIndexReg is the one of them that holds the operand of an indirect call.
 	IndirectIndexReg = amd64.IndirectIndexReg
 	countReg         = amd64.CountReg
+	// ZeroReg reads as zero in Select, or is NoReg.
+	ZeroReg = codegen.NoReg
 	// ScratchReg belongs to the macro-assembler.
 	ScratchReg = amd64.ScratchReg
 
@@ -62,6 +64,12 @@ func BuiltinClobbers(b abi.Builtin) codegen.RegSet { return amd64.BuiltinClobber
 
 // MacroClobbers returns the allocatable registers that a macro destroys.
 func MacroClobbers(m *codegen.Macro) codegen.RegSet { return amd64.MacroClobbers(m) }
+
+// Fuses reports whether one instruction performs f, whatever its registers are.
+func Fuses(codegen.Fusion) bool { return false }
+
+// Fuse emits a fusion that Fuses has accepted.
+func Fuse(_ *Masm, _ codegen.Fusion, dst, x codegen.Reg) { panic("amd64 has no fusions") }
 
 // Link makes the call at code[offset:], whose address is from, go straight to an address.
 func Link(code []byte, offset uint32, from, to int64) { amd64.Link(code, offset, to-from) }

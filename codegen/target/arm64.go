@@ -20,6 +20,7 @@ const (
 	GeneralRegs, VectorRegs = arm64.GeneralRegs, arm64.VectorRegs
 	IndirectIndexReg        = arm64.IndirectIndexReg
 	countReg                = arm64.CountReg
+	ZeroReg                 = arm64.ZR
 	ScratchReg              = arm64.ScratchReg
 
 	MaxHeapDisplacement, MaxIndexShift = 1<<31 - 1, 31
@@ -46,6 +47,10 @@ func RegName(r codegen.Reg) string { return arm64.RegName(r) }
 func BuiltinClobbers(b abi.Builtin) codegen.RegSet { return arm64.BuiltinClobbers(b) }
 
 func MacroClobbers(m *codegen.Macro) codegen.RegSet { return arm64.MacroClobbers(m) }
+
+func Fuses(f codegen.Fusion) bool { return arm64.Fuses(f) }
+
+func Fuse(m *Masm, f codegen.Fusion, dst, x codegen.Reg) { m.Fuse(f, dst, x) }
 
 func Link(code []byte, offset uint32, from, to int64) { arm64.Link(code, offset, from, to) }
 

@@ -34,6 +34,24 @@ type Masm interface {
 	Store(op wasm.Op, at, value codegen.Operand)
 	LoadLane(op wasm.Op, dst, vector codegen.Reg, at codegen.Operand, lane uint8)
 	StoreLane(op wasm.Op, at codegen.Operand, vector codegen.Reg, lane uint8)
+	NewLabel() codegen.Label
+	Bind(codegen.Label)
+	Jump(codegen.Label)
+	Branch(codegen.Cond, codegen.Label)
+	Move(k wasm.Kind, dst, src codegen.Operand)
+	AddMove(k wasm.Kind, dst, src codegen.Operand)
+	EmitMoves()
+	LoadConst(k wasm.Kind, dst codegen.Reg, bits uint64)
+	ZeroFrame(offset, size int32)
+	Compare(op wasm.Op, a, b codegen.Operand) codegen.Cond
+	CompareByte(op wasm.Op, a codegen.Operand, imm int32) codegen.Cond
+	CompareZero(k wasm.Kind, a codegen.Operand) codegen.Cond
+	TestBits(k wasm.Kind, a, b codegen.Operand) codegen.Cond
+	SetCond(c codegen.Cond, dst codegen.Reg)
+	Select(k wasm.Kind, c codegen.Cond, dst, ifTrue, ifFalse codegen.Reg)
+	AndNot(k wasm.Kind, dst, a codegen.Reg, b codegen.Operand)
+	Lea(k wasm.Kind, dst, base, index codegen.Reg, shift uint8, disp int32)
+	MulHigh(signed bool, dst, a, b codegen.Reg)
 }
 
 // Backend is what differs between machines.
@@ -44,7 +62,11 @@ type Backend struct {
 	Frame   func(offset int32) codegen.Operand
 	Link    func(code []byte, offset uint32, delta int64)
 
-	MemoryReg codegen.Reg
+	MemoryReg   codegen.Reg
+	AllRegs     codegen.RegSet
+	MulHighForm codegen.Form
+	// SpareVector is a scratch register that no comparison changes.
+	SpareVector codegen.Reg
 	// General and Vector are at least four registers each, with encodings or roles
 	// of their own. Plain is four numbers that have none, in either class.
 	General, Vector []codegen.Reg

@@ -158,6 +158,8 @@ func (e *Emitter) instruction(in *Inst) {
 		m.Lea(source.Type, dst, base, uses[len(uses)-1].Reg, in.Shift, in.Disp)
 	case Update:
 		m.Update(in.Op, e.operand(&uses[0]), e.operand(&uses[1]))
+	case Fused:
+		e.fusion(in, source.Op, dst, uses)
 	case AndNot:
 		m.AndNot(source.Type, dst, uses[0].Reg, e.operand(&uses[1]))
 	default:
@@ -179,7 +181,7 @@ func (e *Emitter) plain(in *Inst, source *ir.Inst, dst codegen.Reg, uses []Opera
 	case wasm.ClassCompare, wasm.ClassEqz, wasm.ClassRefIsNull, wasm.ClassRefEq:
 		m.SetCond(e.test(in), dst)
 	case wasm.ClassSelect:
-		m.Select(source.Type, e.test(in), dst, uses[1].Reg, uses[0].Reg)
+		m.Select(source.Type, e.test(in), dst, regOrZero(&uses[1]), regOrZero(&uses[0]))
 	case wasm.ClassGlobalGet:
 		m.Move(source.Type, codegen.R(dst), m.At(layout.Globals[source.Index()]))
 	case wasm.ClassGlobalSet:

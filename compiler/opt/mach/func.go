@@ -96,6 +96,8 @@ const (
 	Update
 	// AndNot is the complement of its first operand and its second.
 	AndNot
+	// Fused is a codegen.Fusion whose Inner is Op. Its operands are Other, x and any Y.
+	Fused
 )
 
 // Test says how a branch, select or comparison sets the flags, from its last operands.

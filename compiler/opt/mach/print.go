@@ -46,6 +46,8 @@ func (f *Func) instText(id ir.BlockID, in *Inst) string {
 		notes = append(notes, abi.Builtin(source.Callee()).String())
 	case in.Shape == Address:
 		notes = append(notes, fmt.Sprintf("address<<%d%+d", in.Shift, in.Disp))
+	case in.Shape == Fused:
+		notes = append(notes, "with "+in.Op.String())
 	case in.Shape == AndNot:
 		notes = append(notes, "and-not")
 	case in.Shape == Update:

@@ -119,8 +119,8 @@ func (s *Selector) selectInst(in *ir.Inst) {
 	case wasm.Select:
 		s.beginValue(Plain)
 		s.inst.Tied = 2
-		s.use(s.low(in.Y(), in.Type), InReg)
-		s.use(s.low(in.X(), in.Type), InReg)
+		s.useOrZero(s.low(in.Y(), in.Type))
+		s.useOrZero(s.low(in.X(), in.Type))
 		s.nonZero(in.Z(), true)
 	case wasm.GlobalSet:
 		s.begin(Plain)
@@ -151,7 +151,7 @@ func (s *Selector) selectByClass(in *ir.Inst) {
 	case wasm.ClassUnary:
 		s.unary(in)
 	case wasm.ClassBinary:
-		if !s.selectAddress(in) && !s.selectAndNot(in) {
+		if !s.selectFusion(in) && !s.selectAddress(in) && !s.selectAndNot(in) {
 			s.binary(in)
 		}
 	default:
