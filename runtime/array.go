@@ -40,7 +40,7 @@ func (s *Store) fillArray(ctx context.Context, ref, to, count uint64, value [2]u
 		return err
 	}
 	defer s.written(dst)
-	return repeat(ctx, dst.bytes, bytesOf(value[:])[:1<<dst.shape.Shift])
+	return repeat(ctx, dst.bytes, lowBytes(value[:], dst.shape.Shift))
 }
 
 func (s *Store) copyArray(ctx context.Context, dstRef, to, srcRef, from, count uint64) error {
@@ -69,6 +69,7 @@ func (in *Instance) initArray(ctx context.Context, isData bool, ref, to, from, c
 		return err
 	}
 	if isData {
+		defer fromLittleEndian(dst.bytes, dst.shape.Shift)
 		return move(ctx, dst.bytes, in.data(segment)[from:][:len(dst.bytes)], false)
 	}
 	defer in.store.written(dst)

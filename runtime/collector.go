@@ -29,26 +29,26 @@ const moved = 1 << 63
 func (c *collector) minor() {
 	h := &c.heap
 	c.begin(h.oldTop)
-	for _, field := range sliceAt[uint64](uintptr(h.log()), int(h.logTop-h.log())/8) {
+	for _, field := range sliceAt[uint64](uintptr(h.log), int(h.logTop-h.log)/8) {
 		c.visit(at[uint64](uintptr(field)))
 	}
 	c.finish(h.unscanned)
 }
 
-// major works without a heap too, for the sake of the host values.
-func (c *collector) major() {
+// major leaves room for need more bytes, or fails and changes nothing. It works
+// without a heap too, for the sake of the host values.
+func (c *collector) major(need uint64) (ok bool) {
 	h := &c.heap
 	c.old, c.hostsReached = span{h.old, h.oldBytes()}, make([]bool, len(c.hosts.values))
-	if h.nursery != 0 {
-		h.old = 2*h.firstSpace() + h.spaceSize - h.old
+	freeOld := c.flip(need)
+	if freeOld == nil {
+		return false
 	}
 	c.begin(h.old)
 	roots := c.finish(h.old)
-	if c.old.size > 0 {
-		start := uintptr(c.old.start)
-		advise(start, alignUp(start+uintptr(c.old.size), pageSize)-start, adviseZero)
-	}
+	freeOld()
 	c.hosts.sweep(c.hostsReached, roots+int(h.oldBytes()/8))
+	return true
 }
 
 func (c *collector) begin(to uint64) {
@@ -69,7 +69,7 @@ func (c *collector) finish(from uint64) (roots int) {
 		}
 	}
 	if h.nursery != 0 {
-		h.top, h.end, h.logTop, h.unscanned, h.oldTop = h.nursery, h.nursery, h.log(), c.top, c.top
+		h.top, h.end, h.logTop, h.unscanned, h.oldTop = h.nursery, h.nursery, h.log, c.top, c.top
 	}
 	return roots
 }

@@ -39,7 +39,7 @@ func (m *Module) dataImage() *dataImage {
 			}
 			low, high, total = min(low, d.Offset.Value), max(high, d.Offset.Value+size), total+size
 		}
-		if total >= minImage && high-low < 4*total && m.ImportedMemories == 0 {
+		if total >= minImage && high-low < 4*total && m.ImportedMemories == 0 && !inGoHeap {
 			start := uintptr(low) &^ (pageSize - 1)
 			m.image = &dataImage{module: m.Module.Module, start: start, size: alignUp(uintptr(high), pageSize) - start}
 		}

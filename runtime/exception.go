@@ -64,8 +64,8 @@ func (h *Handle) Payload() (t *Tag, slots []uint64) {
 	t = h.store.tags[*at[uint64](uintptr(ref) + abi.ExceptionTag)]
 	for i, param := range t.typ.Params {
 		var bits [2]uint64
-		size := uintptr(1) << abi.StorageShift(param)
-		copy(bytesOf(bits[:]), bytesAt(uintptr(ref)+uintptr(t.object.Fields[i]), size))
+		shift := abi.StorageShift(param)
+		copy(lowBytes(bits[:], shift), bytesAt(uintptr(ref)+uintptr(t.object.Fields[i]), 1<<shift))
 		slots = append(slots, bits[:Slots(param)]...)
 	}
 	return t, slots
@@ -73,7 +73,7 @@ func (h *Handle) Payload() (t *Tag, slots []uint64) {
 
 // setField stores the low bytes of a value's slots.
 func setField(ref uint64, offset int32, shift uint8, slots []uint64) {
-	copy(bytesAt(uintptr(ref)+uintptr(offset), 1<<shift), bytesOf(slots))
+	copy(bytesAt(uintptr(ref)+uintptr(offset), 1<<shift), lowBytes(slots, shift))
 }
 
 // Thrown is an exception as an error. A call returns one that no guest caught.

@@ -1,16 +1,10 @@
 package runtime
 
 import (
-	"fmt"
-
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// A store's heap is one reservation, made when the first object is:
-//
-//	nursery | log | old space | old space
-//
 // Objects are born in the nursery, where generated code takes room by itself.
 // Those that survive a minor collection move to the old space that is in use. A
 // major collection moves every live object to the other one, and frees the first.
@@ -22,12 +16,9 @@ const (
 	// It is zeroed a step at a time, just ahead of use, while that fits in the cache.
 	zeroStep    = 64 << 10
 	largeObject = 128 << 10 // and more is born old
-	logBytes    = 8 << 20
 	// A major collection is due when the old space has grown by half more than was
 	// live, and by at least leastGrowth.
-	leastGrowth  = 16 << 20
-	maxOldSpace  = 32 << 30
-	crampedSpace = 128 << 20
+	leastGrowth = 16 << 20
 )
 
 // heapRecord is laid out as package abi says.
@@ -38,7 +29,7 @@ type heapRecord struct {
 
 type heap struct {
 	heapRecord
-	spaceSize   uint64
+	spaces
 	nurserySize uint64
 
 	// The old objects lie from old up to oldTop. Those from unscanned on were
@@ -49,33 +40,7 @@ type heap struct {
 	collections            int
 }
 
-func (h *heap) log() uint64         { return h.nursery + abi.NurserySize }
-func (h *heap) firstSpace() uint64  { return h.log() + logBytes }
-func (h *heap) reservation() uint64 { return abi.NurserySize + logBytes + 2*h.spaceSize }
-func (h *heap) oldBytes() uint64    { return h.oldTop - h.old }
-
-func (s *Store) mapHeap() error {
-	h := &s.heap
-	h.spaceSize = uint64(alignUp(uintptr(min(s.limits.Heap/2, maxOldSpace)+abi.NurserySize), hugePage))
-	if cramped.Load() {
-		h.spaceSize = min(h.spaceSize, crampedSpace)
-	}
-	base, err := reserve(h.reservation())
-	if err == nil {
-		if err = protect(base, uintptr(h.reservation()), writable); err != nil {
-			unmap(base, h.reservation())
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot map the heap: %w", err)
-	}
-	h.nursery, s.held.heap = uint64(base), extent{base, base + uintptr(h.reservation())}
-	h.top, h.end, h.logTop, h.logEnd = h.nursery, h.nursery, h.log(), h.firstSpace()
-	h.old, h.unscanned, h.oldTop = h.firstSpace(), h.firstSpace(), h.firstSpace()
-	h.nurserySize, h.majorAt = min(firstNursery, s.heapRoom()/8), leastGrowth
-	s.chargeObjects()
-	return nil
-}
+func (h *heap) oldBytes() uint64 { return h.oldTop - h.old }
 
 // heapRoom returns the part of the limit that tables and host values leave to objects.
 func (s *Store) heapRoom() uint64 { return s.limits.Heap - (s.heapUsed - s.heap.charged) }
@@ -83,7 +48,7 @@ func (s *Store) heapRoom() uint64 { return s.limits.Heap - (s.heapUsed - s.heap.
 // oldLimit returns the most that the old space may hold. A major collection can
 // need as much again, after both have taken in a nursery.
 func (s *Store) oldLimit() uint64 {
-	return min((s.heapRoom()-min(s.heapRoom(), 3*s.heap.nurserySize))/2, s.heap.spaceSize-abi.NurserySize)
+	return min((s.heapRoom()-min(s.heapRoom(), 3*s.heap.nurserySize))/2, maxOldSpace)
 }
 
 func (s *Store) chargeObjects() {
@@ -139,9 +104,9 @@ func (s *Store) takeYoung(size uint64) (ref uint64, ok bool) {
 
 func (s *Store) growNursery() {
 	h := &s.heap
-	if size := 2 * h.nurserySize; size <= fullNursery && 8*size+2*h.oldBytes() <= s.heapRoom() && !s.limits.CollectAlways {
+	if size := 2 * h.nurserySize; size <= h.mostNursery && 8*size+2*h.oldBytes() <= s.heapRoom() && !s.limits.CollectAlways {
 		if h.nurserySize = size; size == 2*hugePage {
-			advise(uintptr(h.nursery), uintptr(h.reservation()), adviseHugePages)
+			advise(s.held.heap.start, s.held.heap.size(), adviseHugePages)
 		}
 		s.chargeObjects()
 	}
@@ -163,19 +128,20 @@ func (s *Store) takeOld(size uint64) (ref uint64, ok bool) {
 func (s *Store) collect(need uint64) bool {
 	h := &s.heap
 	h.collections++
-	major := h.oldBytes()+need > min(h.majorAt, s.oldLimit()) || h.logTop == h.logEnd || s.hosts.due ||
+	major := h.oldBytes()+need >= min(h.majorAt, s.oldLimit()) || h.logTop == h.logEnd || s.hosts.due ||
 		s.limits.CollectAlways && h.collections%4 == 0
 	if !major {
 		(&collector{Store: s}).minor()
 	}
 	if major || h.oldBytes()+need > s.oldLimit() {
-		(&collector{Store: s}).major()
+		if !(&collector{Store: s}).major(need) {
+			return false
+		}
 		// Go does not feel the weight of the objects behind its handles, so it may not have noticed dropping them.
 		if h.oldBytes()+need > s.oldLimit() && need <= s.oldLimit() && s.handles.collect() {
-			(&collector{Store: s}).major()
+			(&collector{Store: s}).major(need)
 		}
-		live := h.oldBytes() + need
-		h.majorAt = live + max(live+live/2, leastGrowth)
+		h.planMajor(h.oldBytes() + need)
 	}
 	s.chargeObjects()
 	return h.oldBytes()+need <= s.oldLimit()

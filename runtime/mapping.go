@@ -3,6 +3,7 @@ package runtime
 import (
 	"bytes"
 	"errors"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -40,7 +41,7 @@ type mappingKind struct {
 	limit uint64
 	// A guarded mapping faults from its size up to its limit and the guard. Any other is all writable.
 	guarded bool
-	// pinned means that an unguarded mapping spans its limit, and so never moves.
+	// pinned means that an unguarded mapping never moves, and so spans its limit if it can.
 	pinned bool
 }
 
@@ -82,11 +83,20 @@ func (m *mapping) place(size uint64) error {
 	case m.guarded:
 		return m.mapSpan(m.limit + memoryGuard)
 	case m.pinned:
-		return m.mapSpan(m.limit)
+		return m.mapMost(size)
 	case ample && m.mapSpan(m.limit) == nil, m.mapSpan(min(2*size, m.limit)) == nil:
 		return nil
 	}
 	return m.mapSpan(min(size+size/8&^(wasm.PageSize-1), m.limit))
+}
+
+// mapMost spans the limit, or where addresses are short only a part, beyond which the memory cannot grow.
+func (m *mapping) mapMost(size uint64) error {
+	const part = 256 << (20 + 2*(bits.UintSize/64))
+	if !inGoHeap && m.mapSpan(m.limit) == nil {
+		return nil
+	}
+	return m.mapSpan(max(size, min(m.limit, part)))
 }
 
 var errNoAddresses = errors.New("the process is short of addresses")
@@ -117,6 +127,9 @@ func (m *mapping) unmap() {
 
 // move makes room for size bytes elsewhere. It copies no page of zeros, which may never have been touched.
 func (m *mapping) move(size uint64) error {
+	if m.pinned {
+		return errNoAddresses
+	}
 	old, next := new(*m), mapping{mappingKind: m.mappingKind}
 	if err := next.place(size); err != nil {
 		return err
@@ -129,7 +142,10 @@ func (m *mapping) move(size uint64) error {
 			copy(bytesAt(next.base+at, step), page)
 		}
 	}
-	advise(old.base, uintptr(old.size), adviseZero)
+	if advise(old.base, uintptr(old.size), adviseZero); inGoHeap {
+		next.former = nil
+		old.unmap()
+	}
 	*m = next
 	return nil
 }
@@ -208,6 +224,10 @@ func (m *mapping) pool() (evicted *mapping) {
 
 // abandon frees the pages but keeps their addresses, for a slice that may still be used.
 func (m *mapping) abandon() {
+	if inGoHeap {
+		m.unmap()
+		return
+	}
 	advise(m.base, uintptr(m.size), adviseZero)
 	unmap(m.base+uintptr(m.size), m.span-m.size)
 	spans.Add(m.size - m.span)

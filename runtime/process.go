@@ -63,9 +63,9 @@ func UseSignals() error {
 // chooseArenaSize returns arenaSize, the size that the signal handler assumes, if
 // there is room for that and a few guarded memories.
 func chooseArenaSize() uintptr {
-	const crampedSize = 128 << 20
+	const smallArena = 128 << 20
 	if probeAddresses(); cramped.Load() {
-		return crampedSize
+		return smallArena
 	}
 	return sizeOf(arenaSize)
 }
@@ -73,7 +73,9 @@ func chooseArenaSize() uintptr {
 // probeAddresses finds out whether the process is cramped.
 func probeAddresses() {
 	const ample = 32 << 30
-	if start, err := reserve(ample); err != nil {
+	if inGoHeap {
+		cramped.Store(true)
+	} else if start, err := reserve(ample); err != nil {
 		cramped.Store(true)
 	} else {
 		unmap(start, ample)

@@ -1,6 +1,10 @@
 package runtime
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 // Conversions between addresses and pointers. An address is either outside Go's
 // memory or in a heap object that a Store keeps alive; chain.go has the exceptions.
@@ -29,12 +33,19 @@ func Bits[T Scalar](v T) uint64 {
 	return 0
 }
 
-// FromBits is the inverse of Bits on a little-endian machine.
-func FromBits[T Scalar](bits uint64) T { return *(*T)(unsafe.Pointer(&bits)) }
+// FromBits is the inverse of Bits.
+func FromBits[T Scalar](bits uint64) T { return lowPart[T](unsafe.Pointer(&bits)) }
+
+func lowPart[T Scalar](word unsafe.Pointer) (v T) {
+	if cpu.IsBigEndian && unsafe.Sizeof(v) == 4 {
+		word = unsafe.Add(word, 4)
+	}
+	return *(*T)(word)
+}
 
 // Arg returns the argument at one of a typed host function's Places.
 func Arg[T Scalar](slots []uint64, place uint8) T {
-	return *(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(slots)), place))
+	return lowPart[T](unsafe.Add(unsafe.Pointer(unsafe.SliceData(slots)), place))
 }
 
 // SetResult puts v at one of a typed host function's Places, unless v is nothing.

@@ -63,7 +63,7 @@ func (h *hostValues) sweep(reached []bool, work int) {
 // move every object, so the caller must hold no reference but as a Handle.
 func (s *Store) Tidy() {
 	if s.hosts.due {
-		(&collector{Store: s}).major()
+		(&collector{Store: s}).major(0)
 		s.chargeObjects()
 	}
 }

@@ -69,11 +69,11 @@ type Store struct {
 // holdings is what a store has outside Go's heap. None of it leads back to the store.
 type holdings struct {
 	Lease
-	memories []*linear
-	modules  []*Module // once for each instance
-	types    []wasm.TypeID
-	stack    *stack
-	heap     extent
+	memories    []*linear
+	modules     []*Module // once for each instance
+	types       []wasm.TypeID
+	stack       *stack
+	heap, space extent
 
 	oneMemory [1]*linear
 	oneModule [1]*Module
@@ -93,9 +93,8 @@ func (h *holdings) Free() {
 	if len(h.types) > 0 {
 		types.Release(h.types...)
 	}
-	if h.heap.start != 0 {
-		unmap(h.heap.start, uint64(h.heap.end-h.heap.start))
-	}
+	h.heap.unmap()
+	h.space.unmap()
 }
 
 // weigh is called when the store's memories or objects have grown.
@@ -152,7 +151,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 	if s == nil {
 		return false, storeClosedError{}
 	}
-	self := addressOf(currentGoroutine())
+	self := holder()
 	switch user := atomic.LoadUintptr(&s.user); {
 	case user == unused && atomic.CompareAndSwapUintptr(&s.user, unused, self):
 		s.Tidy()
@@ -166,7 +165,7 @@ func (s *Store) acquire() (outermost bool, err error) {
 }
 
 // claim names the goroutine that holds the store, so that it may use it again.
-func (s *Store) claim() { storeRelease(&s.user, addressOf(currentGoroutine())) }
+func (s *Store) claim() { storeRelease(&s.user, holder()) }
 
 func (s *Store) release() { storeRelease(&s.user, unused) }
 

@@ -12,6 +12,9 @@ import (
 // Memory is private and anonymous, because samply names no code in any other sort.
 const mapFlags = unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_NORESERVE
 
+// inGoHeap is false: a reservation is outside Go's memory.
+const inGoHeap = false
+
 const readWrite = unix.PROT_READ | unix.PROT_WRITE
 
 // reserve maps pages that cannot be touched.

@@ -72,17 +72,9 @@ func (t *shapeTable) define(ids []wasm.TypeID, objects []*abi.Object) error {
 }
 
 func (t *shapeTable) mapSupers() error {
-	size := uint64(maxTypeIDs()) << abi.SupersShift
-	base, err := reserve(size)
-	if err != nil {
-		return err
-	}
-	if err := protect(base, sizeOf(size), writable); err != nil {
-		unmap(base, size)
-		return err
-	}
-	t.supers.Store(base)
-	return nil
+	table, err := reserveWritable(uint64(maxTypeIDs()) << abi.SupersShift)
+	t.supers.Store(table.start)
+	return err
 }
 
 // sizeOf converts a size that only a machine with generated code will meet.

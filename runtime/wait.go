@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -56,8 +57,14 @@ func (m *Memory) wait(ctx context.Context, address, size, expected uint64, timeo
 func (m *linear) enqueue(address, size, expected uint64) chan struct{} {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	word := uintptr(m.record.base + address)
-	if size == 4 && uint64(at[atomic.Uint32](word).Load()) != expected || size == 8 && at[atomic.Uint64](word).Load() != expected {
+	var found [1]uint64
+	if word := uintptr(m.record.base + address); size == 4 {
+		found[0] = uint64(at[atomic.Uint32](word).Load())
+	} else {
+		found[0] = at[atomic.Uint64](word).Load()
+	}
+	shift := uint8(bits.TrailingZeros64(size))
+	if fromLittleEndian(lowBytes(found[:], shift), shift); found[0] != expected {
 		return nil
 	}
 	if m.waiters == nil {

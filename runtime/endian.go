@@ -1,0 +1,27 @@
+package runtime
+
+import (
+	"slices"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Linear memories are little-endian. Slots and the fields of objects have the
+// machine's byte order, and a vector is two words, the low one first.
+
+// lowBytes returns the part of a value's slots that a field of 1<<shift bytes holds.
+func lowBytes(slots []uint64, shift uint8) []byte {
+	if cpu.IsBigEndian && shift < 3 {
+		return bytesOf(slots)[8-1<<shift : 8]
+	}
+	return bytesOf(slots)[:1<<shift]
+}
+
+// fromLittleEndian turns values of 1<<shift bytes into fields.
+func fromLittleEndian(values []byte, shift uint8) {
+	if cpu.IsBigEndian {
+		for word := range slices.Chunk(values, 1<<min(shift, 3)) {
+			slices.Reverse(word)
+		}
+	}
+}

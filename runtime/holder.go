@@ -1,0 +1,23 @@
+package runtime
+
+import goruntime "runtime"
+
+// holder returns what tells the calling goroutine from all others, and from the states of a store.
+func holder() uintptr {
+	if inGoHeap {
+		return inGuest + goroutineNumber()
+	}
+	return addressOf(currentGoroutine())
+}
+
+// goroutineNumber reads the heading of a stack trace, "goroutine 1 [running]:",
+// which is the only way without assembly, and takes some microseconds.
+func goroutineNumber() (n uintptr) {
+	const start = len("goroutine ")
+	var heading [start + 21]byte
+	goruntime.Stack(heading[:], false)
+	for i := start; heading[i] != ' '; i++ {
+		n = 10*n + uintptr(heading[i]-'0')
+	}
+	return n
+}
