@@ -23,7 +23,7 @@ const smallModule = `(memory (export "memory") 1) (data (i32.const 16) "hello, w
 func BenchmarkInstantiate(b *testing.B) {
 	sqlite, err := os.ReadFile(filepath.Join(os.Getenv("WASMJIT_CORPUS"), "sqlite.wasm"))
 	if err != nil {
-		b.Skip("set WASMJIT_CORPUS to the folder that bench/build-corpus fills")
+		b.Skip("set WASMJIT_CORPUS to the folder that `go run -C bench ./compare setup` fills")
 	}
 	for _, m := range []struct {
 		name   string

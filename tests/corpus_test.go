@@ -33,12 +33,17 @@ var corpusExtraRuns = map[string][][]string{
 func TestCorpus(t *testing.T) {
 	corpus := testenv.Corpus(t)
 	var workloads map[string]struct{ Args []string }
-	data, err := os.ReadFile(filepath.Join(corpus, "workloads.json"))
-	if err == nil {
-		err = json.Unmarshal(data, &workloads)
+	for _, file := range []string{"workloads.json", "more-workloads.json"} {
+		data, err := os.ReadFile(filepath.Join(corpus, file))
+		if err == nil {
+			err = json.Unmarshal(data, &workloads)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
-	if err != nil || len(workloads) < 10 {
-		t.Fatalf("%d workloads: %v", len(workloads), err)
+	if len(workloads) < 20 {
+		t.Fatalf("only %d workloads", len(workloads))
 	}
 	for _, name := range slices.Sorted(maps.Keys(workloads)) {
 		t.Run(name, func(t *testing.T) {

@@ -18,7 +18,7 @@ func Spec(t testing.TB) string {
 // minutes, so only the full CI run insists on it.
 func Corpus(t testing.TB) string {
 	t.Helper()
-	const hint = "the folder that bench/build-corpus fills"
+	const hint = "the folder that `go run -C bench ./compare setup` fills"
 	if os.Getenv("WASMJIT_CORPUS") == "" && os.Getenv("WASMJIT_CI_FULL") == "" {
 		t.Skip("set WASMJIT_CORPUS to " + hint)
 	}

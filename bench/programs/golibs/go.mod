@@ -1,0 +1,10 @@
+module golibs
+
+go 1.26.0
+
+require (
+	github.com/yuin/goldmark v1.7.13
+	go.starlark.net v0.0.0-20261021141710-4f4267fb140d
+)
+
+require golang.org/x/sys v0.42.0 // indirect
