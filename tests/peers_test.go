@@ -46,6 +46,7 @@ func TestCommandTakesPeersFlags(t *testing.T) {
 		"-W max-memory-size=1024 hello.wat":                         failsWith(`limit`),
 		"-W fuel=1000 start.wat":                                    {124, "", `wasmjit: .*fuel.*\n`},
 		"-O opt-level=0 --wasm gc -Oopt-level=2 hello.wat":          prints("hello\n"),
+		"-interpreter hello.wat":                                    prints("hello\n"),
 		"-W simd=n hello.wat":                                       misused(`simd: wasmjit cannot turn that off`),
 		"-S http hello.wat":                                         misused(`http: wasmjit has no such setting`),
 		"-mount :/ hello.wat":                                       misused(`want HOST\[:GUEST\]`),

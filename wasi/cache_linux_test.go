@@ -34,6 +34,7 @@ func (g *guest) refusesChanges(dir int, path string) {
 }
 
 func TestGuestsCannotChangeTheCache(t *testing.T) {
+	needCompiler(t)
 	g, home := guestIn(t, "file", "real/deep/cache/", "empty/", "real/deep/cache/held", "way -> real/deep",
 		"in -> way/cache", "last -> real/deep/cache/held", "new -> in/absent", "far -> new")
 	// The engine comes second, and names its folder through a link.

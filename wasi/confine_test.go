@@ -165,6 +165,7 @@ func TestRandomChangesStayInside(t *testing.T) {
 				t.Fatalf("seed %d: the secret was read", seed)
 			}
 		}
+		check(t, c.Close())
 		c.checkOutside()
 	}
 	if succeeded < 1000 {

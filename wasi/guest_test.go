@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -98,6 +99,9 @@ func populate(t testing.TB, folder string, entries ...string) {
 		name, target, isLink := strings.Cut(entry, " -> ")
 		switch path := filepath.Join(folder, name); {
 		case isLink:
+			if runtime.GOOS == "wasip1" && filepath.IsAbs(target) { // which has no absolute links
+				target, _ = filepath.Rel(filepath.Dir(path), target)
+			}
 			check(t, os.Symlink(target, path))
 		case strings.HasSuffix(name, "/"):
 			check(t, os.MkdirAll(path, 0o777))

@@ -51,6 +51,17 @@ func readAll(r io.Reader) <-chan string {
 	return got
 }
 
+// hostPipe returns files, for which the guest waits in another way than for sockets.
+func hostPipe(t *testing.T) (r, w *os.File) {
+	r, w, err := os.Pipe()
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	check(t, err)
+	t.Cleanup(func() { w.Close(); r.Close() })
+	return r, w
+}
+
 func TestConversation(t *testing.T) {
 	const peek, waitAll, shutRead, shutWrite = 1, 2, 1, 2
 	for _, ctx := range []context.Context{context.Background(), t.Context()} {
@@ -82,10 +93,7 @@ func TestConversation(t *testing.T) {
 }
 
 func TestSocketsWithoutBlocking(t *testing.T) {
-	stdin, silent, err := os.Pipe() // a wait on it is of the other kind
-	check(t, err)
-	defer stdin.Close()
-	defer silent.Close()
+	stdin, _ := hostPipe(t)
 	s := newServer(t, Config{Stdin: stdin})
 	s.expect(success, "fd_fdstat_set_flags", listener, flagNonblock)
 	s.expect(errAgain, "sock_accept", listener, 0, result)
@@ -128,9 +136,7 @@ func TestSocketWaitsEndOnCancellation(t *testing.T) {
 }
 
 func TestInputWakesAWaitOnSockets(t *testing.T) {
-	stdin, toGuest, err := os.Pipe()
-	check(t, err)
-	defer stdin.Close()
+	stdin, toGuest := hostPipe(t)
 	s := newServer(t, Config{Stdin: stdin})
 	connecting := subscription{kind: eventRead, subject: listener}
 	same(t, s.poll(connecting, input, soon), "2: errno 0, 0 bytes, flags 0")

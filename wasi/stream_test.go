@@ -4,6 +4,7 @@ package wasi
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,6 +28,13 @@ func blockingPipe(t testing.TB) (r, w *os.File) {
 func needSystemCalls(t *testing.T) {
 	if alwaysOpenWith == 0 {
 		t.Skip("package os alone cannot do this")
+	}
+}
+
+// needCompiler skips on hosts that interpret. They keep no cache, and their calls allocate.
+func needCompiler(t *testing.T) {
+	if _, err := wasmjit.NewEngine(wasmjit.Config{Tier: wasmjit.TierBaseline}); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
 	}
 }
 
@@ -170,6 +178,7 @@ func (g *guest) transferOf(name string, fd, count int, size uint64) func() {
 }
 
 func TestTransfersDoNotAllocate(t *testing.T) {
+	needCompiler(t)
 	needSystemCalls(t)
 	r, w := blockingPipe(t)
 	g := newGuest(t, Config{Stdin: r, Stdout: w, Mounts: []Mount{{Host: t.TempDir(), Guest: "/"}}})
