@@ -77,6 +77,12 @@ func Mem(base Reg, disp int32) Operand {
 	return Operand{Mode: ModeMem, Reg: base, Index: NoReg, Disp: disp}
 }
 
+// Field returns the memory at an offset, below abi.NullGuard unless base is
+// known not to be null, from an object or an address in one.
+func Field(base Reg, offset int32) Operand {
+	return Operand{Mode: ModeHeap, Reg: base, Index: NoReg, Disp: offset}
+}
+
 // IsReg reports whether o is a register.
 func (o Operand) IsReg() bool { return o.Mode == ModeReg }
 

@@ -22,7 +22,7 @@ var sized = [...]struct{ load, flip Enc }{{MOVZX8, 1 | byteReg | byteRM}, {MOVZX
 func (m *Masm) atomic(op wasm.Op, dst Reg, in [3]Reg, offset uint64) {
 	size := op.Info().Size
 	s := sized[bits.TrailingZeros8(size)]
-	at, faulting := codegen.Mem(ScratchReg, 0), Field(ScratchReg, 0)
+	at, faulting := codegen.Mem(ScratchReg, 0), codegen.Field(ScratchReg, 0)
 	heap := m.Heap(reg(in[0]), offset)
 	heap.Mode = codegen.ModeMem
 	m.inst(LEA|W, ScratchReg, heap)

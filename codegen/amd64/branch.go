@@ -66,12 +66,6 @@ func (m *Masm) AlignLoop() {
 	m.Advance(n)
 }
 
-// jumpTable is a table whose targets are the next count of Masm.tableTargets.
-type jumpTable struct {
-	label Label
-	count uint32
-}
-
 // JumpTable continues at targets[index], or at the last target if there is no
 // such element. It preserves index, which is zero-extended.
 func (m *Masm) JumpTable(index Reg, targets []Label) {
@@ -87,29 +81,16 @@ func (m *Masm) JumpTable(index Reg, targets []Label) {
 		m.Jump(fallback)
 		return
 	}
-	table := jumpTable{m.NewLabel(), uint32(len(cases))}
-	m.jumpTables, m.tableTargets = append(m.jumpTables, table), append(m.tableTargets, cases...)
+	table := m.NewLabel()
+	m.jumpTables.Add(table, cases)
 	m.aluImm(CMP, reg(index), int32(len(cases)))
 	m.Branch(AboveEqual, fallback)
 	// Entries count from the table's start. They take 64 bits because adding a
 	// narrower one to that address would take a second register.
-	m.leaLabel(ScratchReg, table.label)
+	m.leaLabel(ScratchReg, table)
 	m.inst(ADD|W, ScratchReg, indexed(ScratchReg, index, 3, 0))
 	m.inst1(JMPMEM, reg(ScratchReg))
 }
 
 // leaLabel loads the address of a label.
 func (m *Masm) leaLabel(dst Reg, l Label) { m.encodeRelative(LEA|W, dst, 0, l, 0) }
-
-func (m *Masm) emitJumpTables() {
-	targets := m.tableTargets
-	for _, table := range m.jumpTables {
-		m.Align(8, padding)
-		m.Bind(table.label)
-		start := m.PC()
-		for _, l := range targets[:table.count] {
-			m.put(uint64(m.Resolve(l))-uint64(start), 8)
-		}
-		targets = targets[table.count:]
-	}
-}

@@ -100,12 +100,6 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 
 func (m *Masm) trapIfNull(ref Reg, t abi.Trap) { m.TrapIf(m.CompareZero(wasm.KindRef, reg(ref)), t) }
 
-// Field returns the memory at an offset, below abi.NullGuard unless base is
-// known not to be null, from an object or an address in one.
-func Field(base Reg, offset int32) Operand {
-	return Operand{Mode: codegen.ModeHeap, Reg: base, Index: codegen.NoReg, Disp: offset}
-}
-
 // Is returns the condition under which a reference has a type. Each way out of
 // the test leaves the zero flag as its answer.
 func (m *Masm) Is(c *codegen.Cast, ref Reg) Cond {
@@ -226,7 +220,7 @@ func (m *Masm) spread(array, length, value Reg, shift uint8) {
 }
 
 func (m *Masm) arrayElement(dst, array, index Reg, shift uint8) {
-	m.inst(CMP, index, Field(array, abi.ArrayLen))
+	m.inst(CMP, index, codegen.Field(array, abi.ArrayLen))
 	m.TrapIf(AboveEqual, abi.TrapArrayBounds)
 	if shift > 3 {
 		m.inst(LEA|W, ScratchReg, indexed(index, index, 0, 0))

@@ -25,16 +25,15 @@ type Masm struct {
 	frameless bool
 	frameSize int32
 	// frameSetup follows the instruction that ClosePrologue patches.
-	frameSetup   Label
-	stackCheck   Label // likewise
-	frameOrigin  codegen.Origin
-	rarePaths    []rarePath
-	jumpTables   []jumpTable
-	tableTargets []Label
-	spans        []span
-	offsets      codegen.OffsetMap
-	moves        codegen.Moves
-	codeSize     int
+	frameSetup  Label
+	stackCheck  Label // likewise
+	frameOrigin codegen.Origin
+	rarePaths   []rarePath
+	jumpTables  codegen.JumpTables
+	spans       []span
+	offsets     codegen.OffsetMap
+	moves       codegen.Moves
+	codeSize    int
 }
 
 const (
@@ -49,7 +48,7 @@ func (m *Masm) Begin() {
 	m.OpenFunc()
 	m.frameless = false
 	m.rarePaths, m.spans = m.rarePaths[:0], m.spans[:0]
-	m.jumpTables, m.tableTargets = m.jumpTables[:0], m.tableTargets[:0]
+	m.jumpTables.Reset()
 	m.moves.Reset()
 }
 
@@ -61,7 +60,7 @@ func (m *Masm) Finish(index uint32, kind codegen.Kind) {
 	}
 	m.codeSize = m.Size()
 	m.EmitPool(padding)
-	m.emitJumpTables()
+	m.jumpTables.Emit(&m.Assembler, 8, padding)
 	m.applyFixups()
 	m.CloseFunc(index, kind)
 }

@@ -50,12 +50,6 @@ func ifClear(r Reg, mask uint64) Enc {
 // Arm's cores fetch across a boundary at little cost.
 func (m *Masm) AlignLoop() {}
 
-// jumpTable is a table whose targets are the next count of Masm.tableTargets.
-type jumpTable struct {
-	label Label
-	count uint32
-}
-
 // JumpTable continues at targets[index], or at the last target if there is no
 // such element. It preserves index, which is zero-extended.
 func (m *Masm) JumpTable(index Reg, targets []Label) {
@@ -67,23 +61,11 @@ func (m *Masm) JumpTable(index Reg, targets []Label) {
 		m.Jump(fallback)
 		return
 	}
-	table := jumpTable{m.NewLabel(), uint32(len(cases))}
-	m.jumpTables, m.tableTargets = append(m.jumpTables, table), append(m.tableTargets, cases...)
+	table := m.NewLabel()
+	m.jumpTables.Add(table, cases)
 	m.Branch(m.compareImm(0, AboveEqual, index, int32(len(cases))), fallback)
-	m.refer(ADR|rd(ScratchReg), table.label) // from which the entries count
+	m.refer(ADR|rd(ScratchReg), table) // from which the entries count
 	m.access(LDRSW, temp, indexed(ScratchReg, index, 2))
 	m.inst3(ADD|X, temp, ScratchReg, temp)
 	m.JumpTo(temp)
-}
-
-func (m *Masm) emitJumpTables() {
-	targets := m.tableTargets
-	for _, table := range m.jumpTables {
-		m.Bind(table.label)
-		start := m.PC()
-		for _, l := range targets[:table.count] {
-			m.put(Enc(m.Resolve(l) - start))
-		}
-		targets = targets[table.count:]
-	}
 }

@@ -69,7 +69,7 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 	case codegen.MacroAllocate:
 		m.allocate(mac, dst, x)
 	case codegen.MacroElement:
-		m.compareWith(wasm.KindI32, in[1], Field(x, abi.ArrayLen))
+		m.compareWith(wasm.KindI32, in[1], codegen.Field(x, abi.ArrayLen))
 		m.TrapIf(AboveEqual, abi.TrapArrayBounds)
 		m.inst3(ADD|X|uxtw|imm6(uint32(mac.Shift)), dst, x, in[1])
 	case codegen.MacroLog:
@@ -90,12 +90,6 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 }
 
 func (m *Masm) trapIfNull(ref Reg, t abi.Trap) { m.TrapIf(m.CompareZero(wasm.KindRef, reg(ref)), t) }
-
-// Field returns the memory at an offset, below abi.NullGuard unless base is
-// known not to be null, from an object or an address in one.
-func Field(base Reg, offset int32) Operand {
-	return Operand{Mode: codegen.ModeHeap, Reg: base, Index: codegen.NoReg, Disp: offset}
-}
 
 // Is returns the condition under which a reference has a type. Each way out of
 // the test leaves the zero flag as its answer.

@@ -12,7 +12,7 @@ import (
 // calls, its constants and its jump tables.
 type Masm struct {
 	codegen.Assembler
-	// Relax lets two loads that may trap become one, which traps at the first's position.
+	// Relax lets two accesses to a memory become one, which traps at the first's position.
 	Relax bool
 	// TailCalls is that of the codegen.Module. A function that calls then needs a frame.
 	TailCalls bool
@@ -24,17 +24,17 @@ type Masm struct {
 	frameSetup  Label
 	frameOrigin codegen.Origin
 	// lastLabel is where the latest label was bound.
-	lastLabel    uint32
-	last         lastAccess
-	tested       registerTest
-	sums         sums
-	rarePaths    []rarePath
-	veneers      veneers
-	jumpTables   []jumpTable
-	tableTargets []Label
-	offsets      codegen.OffsetMap
-	moves        codegen.Moves
-	codeSize     int
+	lastLabel  uint32
+	last       lastAccess
+	tested     registerTest
+	sums       sums
+	rarePaths  []rarePath
+	rareTraps  int // how many of those
+	veneers    veneers
+	jumpTables codegen.JumpTables
+	offsets    codegen.OffsetMap
+	moves      codegen.Moves
+	codeSize   int
 }
 
 const (
@@ -48,8 +48,8 @@ func (m *Masm) Begin() {
 	m.Align(funcAlign, padding)
 	m.OpenFunc()
 	m.frameKnown, m.lastLabel, m.last, m.tested = false, m.PC(), lastAccess{}, registerTest{}
-	m.rarePaths, m.veneers.list = m.rarePaths[:0], m.veneers.list[:0]
-	m.jumpTables, m.tableTargets = m.jumpTables[:0], m.tableTargets[:0]
+	m.rarePaths, m.rareTraps, m.veneers.list = m.rarePaths[:0], 0, m.veneers.list[:0]
+	m.jumpTables.Reset()
 	m.forgetSums()
 	m.moves.Reset()
 }
@@ -61,7 +61,7 @@ func (m *Masm) Finish(index uint32, kind codegen.Kind) {
 	m.lengthen()
 	m.codeSize = m.Assembler.Size()
 	m.EmitPool(padding)
-	m.emitJumpTables()
+	m.jumpTables.Emit(&m.Assembler, instSize, padding)
 	m.applyFixups()
 	m.CloseFunc(index, kind)
 }
@@ -69,8 +69,9 @@ func (m *Masm) Finish(index uint32, kind codegen.Kind) {
 // Size returns the most that the function so far can take once it is finished. As
 // long as that is within codegen.MaxFuncSize, a jump reaches all of it.
 func (m *Masm) Size() int {
-	return m.Assembler.Size() + len(m.rarePaths)*maxRareSize + len(m.veneers.list)*veneerSize +
-		len(m.Fixups())*maxGrowth + m.maxDataSize(len(m.Fixups()))
+	rare := m.rareTraps*instSize + (len(m.rarePaths)-m.rareTraps)*maxRareSize
+	veneers := (len(m.veneers.list)+2)*veneerSize + len(m.Fixups())*maxGrowth // rare paths call two builtins
+	return m.Assembler.Size() + rare + veneers + m.maxDataSize(len(m.Fixups()))
 }
 
 // CodeSize returns how many bytes of the function just finished are

@@ -29,8 +29,8 @@ const (
 	rareLog
 )
 
-// maxRareSize bounds the code of a rare path.
-const maxRareSize = 16 * instSize
+// maxRareSize bounds the code of a rare path other than a trap, which is one instruction.
+const maxRareSize = 24 * instSize
 
 // branchRare enters p if c holds. The caller binds the label at which p resumes.
 func (m *Masm) branchRare(c Cond, p rarePath) (resume Label) {
@@ -41,7 +41,10 @@ func (m *Masm) branchRare(c Cond, p rarePath) (resume Label) {
 }
 
 // TrapIf stops the guest if c holds.
-func (m *Masm) TrapIf(c Cond, t abi.Trap) { m.branchRare(c, rarePath{kind: rareTrap, trap: t}) }
+func (m *Masm) TrapIf(c Cond, t abi.Trap) {
+	m.rareTraps++
+	m.branchRare(c, rarePath{kind: rareTrap, trap: t})
+}
 
 func (m *Masm) emitRarePaths() {
 	for i := 0; i < len(m.rarePaths); i++ { // a path may ask for more
@@ -72,5 +75,5 @@ func (m *Masm) emitRarePaths() {
 		}
 		m.Jump(p.resume)
 	}
-	m.rarePaths = m.rarePaths[:0]
+	m.rarePaths, m.rareTraps = m.rarePaths[:0], 0
 }

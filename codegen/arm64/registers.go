@@ -2,7 +2,7 @@
 // instructions of ARMv8.1 where the processor has them.
 //
 // It has three layers. The encoders (encode.go, address.go, immediate.go) turn
-// one instruction into a word. The macro-assembler, Masm, works on physical
+// an instruction with any operands into words. The macro-assembler, Masm, works on physical
 // registers and serves both tiers and the stubs. The tables ops and vectorOps give
 // each wasm operation its form and its emitter.
 //

@@ -53,9 +53,6 @@ func Frame(offset int32) codegen.Operand { return amd64.Frame(offset) }
 // Outgoing returns the memory at an offset from the stack pointer.
 func Outgoing(offset int32) codegen.Operand { return amd64.Outgoing(offset) }
 
-// Field returns the memory at an offset from an object, or from an address in one.
-func Field(base codegen.Reg, offset int32) codegen.Operand { return amd64.Field(base, offset) }
-
 // RegName returns the name of a register.
 func RegName(r codegen.Reg) string { return amd64.RegName(r) }
 

@@ -40,8 +40,6 @@ func Frame(offset int32) codegen.Operand { return arm64.Frame(offset) }
 
 func Outgoing(offset int32) codegen.Operand { return arm64.Outgoing(offset) }
 
-func Field(base codegen.Reg, offset int32) codegen.Operand { return arm64.Field(base, offset) }
-
 func RegName(r codegen.Reg) string { return arm64.RegName(r) }
 
 func BuiltinClobbers(b abi.Builtin) codegen.RegSet { return arm64.BuiltinClobbers(b) }

@@ -81,13 +81,13 @@ func (p primitives) Macro(m codegen.Macro) {
 func (p primitives) LoadField(op wasm.Op, result wasm.Kind, offset int32) {
 	c := p.step()
 	base := c.popReg()
-	c.masm.Load(op, c.pushResult(result), target.Field(base, offset))
+	c.masm.Load(op, c.pushResult(result), codegen.Field(base, offset))
 }
 
 func (p primitives) StoreField(op wasm.Op, offset int32) {
 	c := p.step()
 	value := c.popRegOrImm()
-	c.masm.Store(op, target.Field(c.popReg(), offset), value)
+	c.masm.Store(op, codegen.Field(c.popReg(), offset), value)
 }
 
 func (p primitives) CallBuiltin(b abi.Builtin, result wasm.Kind) {

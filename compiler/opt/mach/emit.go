@@ -29,18 +29,31 @@ func (e *Emitter) Emit(f *Func, masm *target.Masm) {
 		if i+1 < len(e.emitted) {
 			e.next = e.emitted[i+1]
 		}
+		if i == 0 || !e.onlyFollows(id, e.emitted[i-1]) {
+			e.bind(id)
+		}
 		e.block(id)
 	}
 	e.next = noBlock
 	e.flushStubs(&e.coldStubs)
 }
 
-func (e *Emitter) block(id ir.BlockID) {
-	b := &e.Blocks[id]
+// onlyFollows reports whether the one way into a block is to fall from the block just emitted.
+// It then gets no label, at which a macro-assembler would forget what its scratch registers hold.
+func (e *Emitter) onlyFollows(id, previous ir.BlockID) bool {
+	preds := e.IR.Preds(&e.IR.Blocks[id])
+	return len(preds) == 1 && e.IR.Edges[preds[0]].From == previous && !e.hasMoves(preds[0]) && e.labels[id] == codegen.NoLabel
+}
+
+func (e *Emitter) bind(id ir.BlockID) {
 	if e.shouldAlign(id) {
 		e.masm.AlignLoop()
 	}
 	e.masm.Bind(e.label(id))
+}
+
+func (e *Emitter) block(id ir.BlockID) {
+	b := &e.Blocks[id]
 	moves := e.Moves[b.Moves.First:b.Moves.End]
 	for i := b.Insts.First; i < b.Insts.End; i++ {
 		in := &e.Insts[i]
@@ -133,7 +146,7 @@ func (e *Emitter) operand(o *Operand) codegen.Operand {
 	e.masm.Pos = e.IR.Pos[o.Access]
 	access := &e.IR.Insts[o.Access]
 	if access.Lane == ir.InObject {
-		return target.Field(operand.Reg, int32(access.Offset()))
+		return codegen.Field(operand.Reg, int32(access.Offset()))
 	}
 	return e.masm.Heap(operand, uint64(access.Offset()))
 }
