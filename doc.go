@@ -13,7 +13,9 @@
 // from a host function stops the guest and is returned unchanged, and a panic
 // in one continues into the caller. The Store is usable after each of these.
 //
+// Close frees at once. What is dropped without it is freed after a garbage collection.
+//
 // Importing the package has no effect on the process. The first [NewEngine]
-// reserves address space for code and puts a handler in front of Go's for
-// SIGSEGV, SIGBUS, SIGILL, SIGURG and SIGPROF; it acts only on generated code.
+// reserves address space for code and, under [BoundsGuard], puts a handler in front
+// of Go's for SIGSEGV, SIGBUS, SIGILL, SIGURG and SIGPROF; it acts only on generated code.
 package wasmjit
