@@ -40,9 +40,6 @@ func FuzzTiers(f *testing.F) {
 		want := observe(t, reference, m.Bytes, seed, maxFuzzSteps)
 		determined := isDetermined(m)
 		for i, w := range allWays {
-			if !determined && !w.Fuel && len(want) > 0 {
-				want = want[:1] // it may take another path, and never end
-			}
 			got := observe(t, engines[i], m.Bytes, seed, len(want))
 			for step := 0; determined && step < min(len(got), len(want)); step++ {
 				if g, x := got[step], want[step]; g.seen != x.seen || w.Fuel && g.fuel != x.fuel {
