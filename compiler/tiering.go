@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/wasmjit/wasmjit/codegen"
+	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
 // Under Auto a function's life is:
@@ -37,9 +37,6 @@ const (
 	// A function that has entries at loops gets another only after this many
 	// requests that none of them could serve, and twice as many for the next.
 	loopMisses = 16
-	// A miss goes on this long after its call's context has ended, or else calls with
-	// short deadlines would each give up on the same function.
-	missGrace = 10 * time.Millisecond
 )
 
 // tiering is the rt.Supplier of a module under Auto.
@@ -49,8 +46,8 @@ type tiering struct {
 	options Options
 	jobs    int
 
-	// missing is full while a guest waits for baseline code.
-	missing  chan struct{}
+	// missing is held while a guest waits for baseline code.
+	missing  rt.Turn
 	lazy     *worker
 	compiled []bool
 	batch    []uint32
@@ -83,7 +80,7 @@ func newTiering(p *Program, m *codegen.Module, o Options) *tiering {
 	o.Progress = nil // which may refer to the module's owner, and so keep it from being reclaimed
 	return &tiering{
 		program: p, module: m, options: o, jobs: o.jobs(),
-		missing: make(chan struct{}, 1), compiled: make([]bool, len(m.Funcs)), hot: map[uint32]*hotFunc{},
+		missing: rt.NewTurn(), compiled: make([]bool, len(m.Funcs)), hot: map[uint32]*hotFunc{},
 	}
 }
 
@@ -104,12 +101,11 @@ func (t *tiering) budget(index uint32) int32 {
 
 // Compile implements rt.Supplier.
 func (t *tiering) Compile(ctx context.Context, index uint32) error {
-	select {
-	case t.missing <- struct{}{}:
-		defer func() { <-t.missing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	interrupt, err := t.missing.Take(ctx)
+	if err != nil {
+		return err
 	}
+	defer t.missing.Give()
 	if t.hasCode(index) {
 		return nil // another guest was first
 	}
@@ -117,9 +113,9 @@ func (t *tiering) Compile(ctx context.Context, index uint32) error {
 		t.lazy = newWorker(t.module)
 		t.lazy.baseline.Counting = true
 	}
-	t.lazy.begin(afterGrace(ctx))
+	t.lazy.begin(interrupt)
 	defer t.lazy.interruptWith(nil) // for ctx may refer to anything
-	err := t.compileFrom(index)
+	err = t.compileFrom(index)
 	if err == nil {
 		_, err = t.program.Install(t.lazy.end(Baseline))
 	}
@@ -128,21 +124,6 @@ func (t *tiering) Compile(ctx context.Context, index uint32) error {
 	}
 	t.program.record(t.lazy.takeStats())
 	return err
-}
-
-// afterGrace returns a function that gives the error of ctx once it has seen that for missGrace.
-func afterGrace(ctx context.Context) func() error {
-	var ended time.Time
-	return func() error {
-		switch err := ctx.Err(); {
-		case err == nil:
-		case ended.IsZero():
-			ended = time.Now()
-		case time.Since(ended) >= missGrace:
-			return err
-		}
-		return nil
-	}
 }
 
 func (t *tiering) hasCode(index uint32) bool { return t.compiled[index] || t.program.IsFinal(index) }

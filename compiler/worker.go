@@ -38,7 +38,8 @@ func (w *worker) begin(interrupt func() error) {
 }
 
 func (w *worker) interruptWith(interrupt func() error) {
-	w.baseline.Reader().Interrupt, w.opt.Reader().Interrupt = interrupt, interrupt
+	w.baseline.InterruptWith(interrupt)
+	w.opt.InterruptWith(interrupt)
 }
 
 // end returns the batch, and books its time to a tier.

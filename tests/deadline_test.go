@@ -118,13 +118,18 @@ func (c *endsWhenAsked) Err() error {
 }
 
 func TestAFunctionWhoseCompilingWasCancelledStillRuns(t *testing.T) {
-	s := newSandbox(t, wasmjit.TierAuto)
-	module := s.compile(`(func (export "f") (result i32) (local i32)` +
-		strings.Repeat("(block (local.set 0 (i32.add (local.get 0) (i32.const 1))))", 10_000) + "(local.get 0))")
-	f := succeeded(s.store.Instantiate(s.Context(), module, nil)).Func("f")
-	s.expect(errorOf(f.Call(&endsWhenAsked{Context: s.Context()})), context.Canceled)
-	s.equal(module.Stats().CodeBytes, int64(0))
-	s.equal(succeeded(f.Call(s.Context()))[0].I32(), int32(10_000))
+	for _, w := range allWays {
+		if w.Tier != wasmjit.TierAuto && w.Tier != wasmjit.TierInterpreter {
+			continue
+		}
+		s := sandbox{T: t, engine: difftest.ConfiguredEngine(t, w.Config)}.limited(wasmjit.Limits{})
+		module := s.compile(`(func (export "f") (result i32) (local i32)` +
+			strings.Repeat("(block (local.set 0 (i32.add (local.get 0) (i32.const 1))))", 10_000) + "(local.get 0))")
+		f := succeeded(s.store.Instantiate(s.Context(), module, nil)).Func("f")
+		s.expect(errorOf(f.Call(&endsWhenAsked{Context: s.Context()})), context.Canceled)
+		s.equal(module.Stats().CodeBytes, int64(0))
+		s.equal(succeeded(f.Call(s.Context()))[0].I32(), int32(10_000))
+	}
 }
 
 // BenchmarkOvershoot reports how long after a deadline each kind of work ends.
@@ -145,7 +150,7 @@ func BenchmarkOvershoot(b *testing.B) {
 		eachStubbornCall(b, w, func(name string, f *wasmjit.Func) { measure(w.name+"/"+name, 20*time.Millisecond, calling(f)) })
 	}
 	binary := slowToCompile()
-	for tier, longest := range []time.Duration{wasmjit.TierAuto: 100, wasmjit.TierBaseline: 50, wasmjit.TierOptimized: 1500} {
+	for tier, longest := range []time.Duration{wasmjit.TierAuto: 100, wasmjit.TierBaseline: 50, wasmjit.TierOptimized: 1500, wasmjit.TierInterpreter: 100} {
 		engine := difftest.ConfiguredEngine(b, wasmjit.Config{Tier: wasmjit.Tier(tier)})
 		measure("compile/"+wasmjit.Tier(tier).String(), longest*time.Millisecond, func(ctx context.Context) error {
 			module, err := engine.Compile(ctx, binary)

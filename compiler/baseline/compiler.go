@@ -69,8 +69,11 @@ func New(m *codegen.Module, masm *target.Masm) *Compiler {
 	return c
 }
 
-// Reader returns the reader of the bodies, whose Interrupt can stop Compile.
-func (c *Compiler) Reader() *wasm.Reader { return &c.reader }
+// InterruptWith lets a function stop Compile, as wasm.Reader.Interrupt does.
+func (c *Compiler) InterruptWith(interrupt func() error) {
+	c.reader.Interrupt = interrupt
+	c.meter.InterruptWith(interrupt)
+}
 
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error {

@@ -38,6 +38,9 @@ type Meter struct {
 	splitter
 }
 
+// InterruptWith sets the wasm.Reader.Interrupt of Prepare.
+func (m *Meter) InterruptWith(interrupt func() error) { m.reader.Interrupt = interrupt }
+
 // Prepare makes a function's charges the ones that are due. It has none unless the
 // module's checks count instructions, and then the function is validated.
 func (m *Meter) Prepare(module *codegen.Module, index uint32) (err error) {

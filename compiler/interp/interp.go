@@ -13,8 +13,8 @@
 package interp
 
 import (
+	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/wasmjit/wasmjit/codegen"
@@ -28,10 +28,10 @@ type Module struct {
 	// index of one of those, so that run need not tell it apart.
 	functions []atomic.Pointer[function]
 
-	mu         sync.Mutex
+	turn       rt.Turn // guards translator
 	translator *translator
-	translated int
-	bytes      int64
+
+	translated, bytes atomic.Int64
 }
 
 // A module may have this much bytecode. Real programs need under 8 bytes for each of theirs.
@@ -44,39 +44,43 @@ var errTooLarge = fmt.Errorf("%w: a function may have %d MiB of bytecode", rt.Er
 
 // New returns the bytecode of a module, all of which has been validated.
 func New(m *codegen.Module) *Module {
-	return &Module{source: m, functions: make([]atomic.Pointer[function], len(m.Funcs))}
+	return &Module{source: m, turn: rt.NewTurn(), functions: make([]atomic.Pointer[function], len(m.Funcs))}
 }
 
 // Translated implements rt.Bytecode.
 func (m *Module) Translated() (functions int, bytes int64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.translated, m.bytes
+	return int(m.translated.Load()), m.bytes.Load()
 }
 
-func (m *Module) function(index uint32) (*function, error) {
+func (m *Module) function(ctx context.Context, index uint32) (*function, error) {
 	if f := m.functions[index].Load(); f != nil {
 		return f, nil
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	interrupt, err := m.turn.Take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer m.turn.Give()
 	if f := m.functions[index].Load(); f != nil {
 		return f, nil
 	}
 	if m.translator == nil {
 		m.translator = newTranslator(m.source)
 	}
+	m.translator.interruptWith(interrupt)
 	f, err := m.translator.translate(index)
+	m.translator.interruptWith(nil) // for ctx may refer to anything
 	if t := m.translator; cap(t.code)+cap(t.stack)+cap(t.controls)+cap(t.targets) > maxKeptWords {
 		m.translator = nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if limit := allowance + maxBytesPerWasmByte*int64(len(m.source.Bytes)); m.bytes+f.bytes() > limit {
+	if limit := allowance + maxBytesPerWasmByte*int64(len(m.source.Bytes)); m.bytes.Load()+f.bytes() > limit {
 		return nil, fmt.Errorf("%w: this module may have %d bytes of bytecode", rt.ErrLimit, limit)
 	}
-	m.translated, m.bytes = m.translated+1, m.bytes+f.bytes()
+	m.translated.Add(1)
+	m.bytes.Add(f.bytes())
 	m.functions[index].Store(f)
 	return f, nil
 }

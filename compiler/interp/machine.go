@@ -176,7 +176,7 @@ func (m *machine) prepare(context uintptr, index uint32, frame slot) (*function,
 	if context != m.context {
 		module = m.caller.ModuleAt(context).Bytecode.(*Module)
 	}
-	f, err := module.function(index)
+	f, err := module.function(m.caller.Context(), index)
 	if err == nil && !m.makeRoom(frame+f.frameBytes) {
 		err = m.caller.Trap(abi.TrapStackOverflow)
 	}

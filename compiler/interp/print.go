@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 // Listing returns the bytecode of a function that the module defines, an instruction a line.
 func (m *Module) Listing(index uint32) (string, error) {
-	f, err := m.function(index)
+	f, err := m.function(context.Background(), index)
 	if err != nil {
 		return "", err
 	}
@@ -79,7 +80,7 @@ func (f *function) fields(i int) (fields []fmt.Stringer) {
 // Check verifies what the interpreter takes on trust in a function: that its slots
 // lie in its frame, its jumps lead to instructions, and it cannot run off its end.
 func (m *Module) Check(index uint32) error {
-	f, err := m.function(index)
+	f, err := m.function(context.Background(), index)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,11 @@ func newTranslator(m *codegen.Module) *translator {
 	return t
 }
 
+func (t *translator) interruptWith(interrupt func() error) {
+	t.reader.Interrupt = interrupt
+	t.meter.InterruptWith(interrupt)
+}
+
 func (t *translator) translate(index uint32) (_ *function, err error) {
 	if err := t.meter.Prepare(t.module, index); err != nil {
 		return nil, err

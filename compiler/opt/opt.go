@@ -21,7 +21,6 @@ import (
 	"github.com/wasmjit/wasmjit/compiler/opt/ssa"
 	"github.com/wasmjit/wasmjit/compiler/opt/translate"
 	"github.com/wasmjit/wasmjit/ir"
-	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // ErrTooMuchWork is the error for a function that exceeds its budget. It may not have been validated.
@@ -80,12 +79,12 @@ var passes = [...]struct {
 // New returns a compiler that appends to the batch of masm.
 func New(m *codegen.Module, masm *target.Masm) *Compiler {
 	c := &Compiler{module: m, masm: masm}
-	c.ir.Budget.Poll = c.Reader().Poll
+	c.ir.Budget.Poll = c.translator.Reader.Poll
 	return c
 }
 
-// Reader returns the reader of the bodies, whose Interrupt can stop Compile.
-func (c *Compiler) Reader() *wasm.Reader { return &c.translator.Reader }
+// InterruptWith lets a function stop Compile, as wasm.Reader.Interrupt does.
+func (c *Compiler) InterruptWith(interrupt func() error) { c.translator.InterruptWith(interrupt) }
 
 // Compile validates one function and appends it to the batch.
 func (c *Compiler) Compile(index uint32) error { return c.CompileAt(index, 0) }
@@ -129,7 +128,7 @@ func (c *Compiler) ExplainAt(index, loop uint32) (codegen.Listing, error) {
 }
 
 func (c *Compiler) optimize(index, loop uint32) (err error) {
-	defer c.Reader().Catch(&err)
+	defer c.translator.Reader.Catch(&err)
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
@@ -152,7 +151,7 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	for i := range passes {
 		pass := &passes[i]
 		pass.run(c)
-		c.Reader().Poll()
+		c.translator.Reader.Poll()
 		if c.Check || c.Trace != nil {
 			if err := c.inspect(pass.name, pass.leaves); err != nil {
 				return fmt.Errorf("internal error in function %d after pass %s: %w", index, pass.name, err)

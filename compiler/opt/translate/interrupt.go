@@ -1,0 +1,7 @@
+package translate
+
+// InterruptWith lets a function stop Translate, as wasm.Reader.Interrupt does.
+func (t *Translator) InterruptWith(interrupt func() error) {
+	t.Reader.Interrupt = interrupt
+	t.meter.InterruptWith(interrupt)
+}
