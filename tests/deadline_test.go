@@ -3,6 +3,7 @@ package tests
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -165,5 +166,33 @@ func BenchmarkOvershoot(b *testing.B) {
 			defer instance.Close()
 			return calling(instance.Func("huge"))(ctx)
 		})
+	}
+}
+
+// Where no signal can stop it, a long array is filled in another way than a short one.
+func TestNewArraysOfAnyLengthHoldTheirValue(t *testing.T) {
+	for _, w := range allWays {
+		s := sandbox{T: t, engine: difftest.ConfiguredEngine(t, w.Config)}.limited(wasmjit.Limits{CollectAlways: true})
+		for elem, c := range map[string]struct{ value, get, isValue string }{
+			"i16":           {"(i32.const 0x17f3)", "get_u", "(i32.eq (i32.const 0x17f3))"},
+			"f32":           {"(f32.const 2.5)", "get", "(f32.eq (f32.const 2.5))"},
+			"v128":          {"(v128.const i64x2 3 4)", "get", "(i64x2.all_true (i64x2.eq (v128.const i64x2 3 4)))"},
+			"(ref $holder)": {"(struct.new $holder (i32.const 9))", "get", "(i32.eq (struct.get $holder 0) (i32.const 9))"},
+		} {
+			count := i32Func(s.load(fmt.Sprintf(`(type $holder (struct (field i32))) (type $array (array (mut %s)))
+			  (func (export "count") (param $n i32) (result i32) (local $a (ref $array)) (local $found i32)
+			    (local.set $a (array.new $array %s (local.get $n)))
+			    (drop (struct.new_default $holder))
+			    (loop
+			      (array.%s $array (local.get $a) (local.tee $n (i32.sub (local.get $n) (i32.const 1)))) %s
+			      (local.set $found (i32.add (local.get $found)))
+			      (br_if 0 (local.get $n)))
+			    (local.get $found))`, elem, c.value, c.get, c.isValue), nil), "count")
+			for _, n := range []int32{1, 1 << 16, 1<<16 + 1} {
+				if got, err := count(s.Context(), n); got != n || err != nil {
+					t.Errorf("%s: %d of %d elements of type %s are right; %v", w.name, got, n, elem, err)
+				}
+			}
+		}
 	}
 }

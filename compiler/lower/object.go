@@ -178,11 +178,42 @@ func (l *Lowering) arrayNew(typeIndex uint32, withValue bool) {
 		l.slide(1)
 		return
 	}
-	for range 3 {
-		l.Pick(2) // value length array
+	if checks := l.Module.Checks; checks.Signalless || checks.Interpreted {
+		l.fillIfLong(typeIndex)
+	} else {
+		for range 3 {
+			l.Pick(2) // value length array
+		}
 	}
 	l.Macro(codegen.Macro{Op: codegen.MacroSpread, Inputs: 3, Shift: l.Module.Layout.Objects[typeIndex].Shift})
 	l.slide(2)
+}
+
+// longArray is the most elements that code fills without a poll.
+const longArray = 1 << 16
+
+// fillIfLong leaves a long array to the runtime, which can be stopped. It pushes value,
+// length and array again, but with a length of 0 if it has done so.
+func (l *Lowering) fillIfLong(typeIndex uint32) {
+	compareLength := func(depth int, op wasm.Op) {
+		l.Pick(depth)
+		l.Const(wasm.KindI32, longArray)
+		l.Apply(op)
+	}
+	compareLength(1, wasm.I32GtU)
+	l.If(&plain, true)
+	l.Pick(0)
+	l.Const(wasm.KindI32, 0)
+	l.Pick(4)
+	l.Pick(4) // array 0 value length
+	l.fill(typeIndex)
+	l.End()
+
+	l.Pick(2)
+	l.Pick(2)
+	compareLength(0, wasm.I32LeU)
+	l.Apply(wasm.I32Mul)
+	l.Pick(2)
 }
 
 // fill consumes array, index, value and count.
