@@ -232,7 +232,7 @@ func (m *Module) Instantiate(ctx context.Context, imports Imports) (*Instance, e
 		}
 	}()
 	if instance, err = store.Instantiate(ctx, m, imports); err == nil {
-		store.impl().Lone = instance.impl()
+		store.impl().Embedding().Lone = instance.impl()
 	}
 	return instance, err
 }

@@ -13,14 +13,15 @@ import (
 func numberingRefs(t FuncType, fn func(*Caller, []uint64) error) func(*Caller, []uint64) error {
 	return func(c *Caller, slots []uint64) error {
 		s := c.impl().Store()
-		outer := len(s.Lent)
-		s.Lent = append(s.Lent, rt.Lent{}) // so that no reference has the number 0
+		e := s.Embedding()
+		outer := len(e.Lent)
+		e.Lent = append(e.Lent, rt.Lent{}) // so that no reference has the number 0
 		defer func() {
-			clear(s.Lent[outer:])
-			s.Lent = s.Lent[:outer]
+			clear(e.Lent[outer:])
+			e.Lent = e.Lent[:outer]
 		}()
 		eachRef(t.Params, slots, func(t ValType, slot *uint64) error {
-			*slot = lend(s, liftRef(s, t, *slot))
+			*slot = lend(e, liftRef(s, t, *slot))
 			return nil
 		})
 		s.Tidy()
@@ -28,7 +29,7 @@ func numberingRefs(t FuncType, fn func(*Caller, []uint64) error) func(*Caller, [
 			return err
 		}
 		return eachRef(t.Results, slots, func(t ValType, slot *uint64) error {
-			v, err := lent(s, *slot, t)
+			v, err := lent(e, *slot, t)
 			if err != nil {
 				return fmt.Errorf("host function result: %w", err)
 			}
@@ -51,39 +52,39 @@ func eachRef(types []ValType, slots []uint64, visit func(t ValType, slot *uint64
 	return nil
 }
 
-func lend(s *rt.Store, v Value) uint64 {
+func lend(e *rt.Embedding, v Value) uint64 {
 	if v.IsNull() {
 		return 0
 	}
-	s.Lent = append(s.Lent, rt.Lent{Type: v.typ, Ref: v.ref})
-	return uint64(len(s.Lent) - 1)
+	e.Lent = append(e.Lent, rt.Lent{Type: v.typ, Ref: v.ref})
+	return uint64(len(e.Lent) - 1)
 }
 
 // lent is the inverse of lend. A null gets the given type.
-func lent(s *rt.Store, slot uint64, null ValType) (Value, error) {
+func lent(e *rt.Embedding, slot uint64, null ValType) (Value, error) {
 	if slot == 0 {
 		return Value{typ: valueType(null)}, nil
 	}
-	if slot >= uint64(len(s.Lent)) || s.Lent[slot].Ref == nil {
+	if slot >= uint64(len(e.Lent)) || e.Lent[slot].Ref == nil {
 		return Value{}, fmt.Errorf("%w: %d stands for no reference", ErrType, slot)
 	}
-	return Value{typ: s.Lent[slot].Type, ref: s.Lent[slot].Ref}, nil
+	return Value{typ: e.Lent[slot].Type, ref: e.Lent[slot].Ref}, nil
 }
 
 // Ref returns the reference that a slot of a raw host function stands for. Every
 // null comes back as the null externref.
 func (c *Caller) Ref(slot uint64) (Value, error) {
 	s := c.impl().Store()
-	return using(s, func() (Value, error) { return lent(s, slot, ExternRef) })
+	return using(s, func() (Value, error) { return lent(s.Embedding(), slot, ExternRef) })
 }
 
 // RefSlot returns what a raw host function with references puts in a slot to return v.
 func (c *Caller) RefSlot(v Value) (uint64, error) {
 	s := c.impl().Store()
 	return using(s, func() (uint64, error) {
-		if len(s.Lent) == 0 || !v.typ.IsRef() {
+		if len(s.Embedding().Lent) == 0 || !v.typ.IsRef() {
 			return 0, fmt.Errorf("%w: want a reference, in a raw host function that passes them", ErrType)
 		}
-		return lend(s, v), nil
+		return lend(s.Embedding(), v), nil
 	})
 }

@@ -57,7 +57,7 @@ func (e *Engine) NewStore(limits Limits) (*Store, error) {
 		CollectAlways: limits.CollectAlways,
 	})
 	if err == nil {
-		if s.Engine = e; e.checks.Interpreted {
+		if s.Embedding().Engine = e; e.checks.Interpreted {
 			s.Interpret(interp.NewMachine)
 		}
 	}
@@ -137,7 +137,7 @@ func (i *Instance) Store() *Store { return (*Store)(i.impl().Store()) }
 // any other instance, since a store is freed only as a whole.
 func (i *Instance) Close() error {
 	s := i.Store()
-	if s != nil && s.impl().Lone != i.impl() {
+	if s != nil && s.impl().Embedding().Lone != i.impl() {
 		return errors.New("the instance was made by Store.Instantiate, and lives until its store is closed")
 	}
 	return s.Close()

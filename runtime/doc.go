@@ -13,7 +13,8 @@
 //   - Go never follows a pointer from a guest stack into a goroutine's, which may
 //     have moved. While a profiler is on, guests link to a copy of Go's frames.
 //   - Generated code holds plain addresses of Go objects. The Store keeps all of
-//     those alive, and is freed as a whole.
+//     those alive, and is freed as a whole: when it is closed, or by its Lease
+//     once it is unreachable.
 //   - No page of the arena is ever both writable and executable.
 //
 // Unless its comment says otherwise, a method of a Store or of anything that it

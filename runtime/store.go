@@ -54,11 +54,7 @@ type Store struct {
 	tracedGlobals [][]uint64
 	temporaries   []uint64
 
-	// These belong to the embedding API.
-	Lent []Lent    // the references that running host functions know by number
-	Lone *Instance // the instance that the store was made for, if any
-	// Engine is kept alive, and with it the profiling output for code still to come.
-	Engine any
+	embedding Embedding
 
 	// Storage for the slices of a usual store.
 	oneInstance [1]*Instance
@@ -99,6 +95,18 @@ func (h *holdings) Free() {
 
 // weigh is called when the store's memories or objects have grown.
 func (s *Store) weigh() { s.held.Weigh(s.memoryUsed + s.heap.charged) }
+
+// Embedding is what the embedding API keeps in a store. A field of the Store's own
+// would show in that API's type.
+type Embedding struct {
+	Lent []Lent    // the references that running host functions know by number
+	Lone *Instance // the instance that the store was made for, if any
+	// Engine is kept alive, and with it the profiling output for code still to come.
+	Engine any
+}
+
+// Embedding returns the store's. It needs no Use.
+func (s *Store) Embedding() *Embedding { return &s.embedding }
 
 // Lent is a reference as the embedding API holds it.
 type Lent struct {

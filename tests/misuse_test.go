@@ -78,3 +78,17 @@ func TestEmptyObjectsAreRefused(t *testing.T) {
 		s.expect(errorOf(s.try(fmt.Sprintf(`(import "host" "it" (%s))`, kind), wasmjit.Externs{"it": empty})), wasmjit.ErrWrongStore)
 	}
 }
+
+// The public types are defined from the runtime's, and so would inherit an exported field.
+func TestPublicHandlesHaveNoFields(t *testing.T) {
+	for _, handle := range []any{
+		new(wasmjit.Store), new(wasmjit.Instance), new(wasmjit.Func), new(wasmjit.HostFunc), new(wasmjit.Caller), new(wasmjit.Module),
+		new(wasmjit.Memory), new(wasmjit.Table), new(wasmjit.Global), new(wasmjit.Tag), new(wasmjit.Object),
+	} {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(handle).Elem()) {
+			if field.IsExported() {
+				t.Errorf("%T has the field %s", handle, field.Name)
+			}
+		}
+	}
+}
