@@ -30,10 +30,11 @@ type Assembler struct {
 
 	batch Batch
 	// The tables of finished functions outlive the batch.
-	keptSites  chunks[Site]
-	keptPoints chunks[Points]
-	keptCalls  chunks[Point]
-	keptSlots  chunks[RefSlot]
+	keptSites   chunks[Site]
+	keptPoints  chunks[Points]
+	keptCalls   chunks[Point]
+	keptSlots   chunks[RefSlot]
+	keptInlines chunks[Inline]
 }
 
 // Fixup is a reference to a label, to be filled in when the function ends.
@@ -91,7 +92,7 @@ func (a *Assembler) OpenFunc() {
 	a.start, a.firstReloc, a.Pos = a.pc, len(a.batch.Relocs), 0
 	a.labels = append(a.labels[:0], Unbound) // NoLabel
 	a.fixups, a.sites, a.marks = a.fixups[:0], a.sites[:0], a.marks[:0]
-	a.pool.entries, a.points = a.pool.entries[:0], Points{a.points.Calls[:0], a.points.Slots[:0]}
+	a.pool.entries, a.points = a.pool.entries[:0], Points{a.points.Calls[:0], a.points.Slots[:0], a.points.Inlines[:0]}
 }
 
 // CloseFunc adds the open function, whose code is final, to the batch.

@@ -31,7 +31,7 @@ type Func struct {
 	Loop   uint32
 	Kind   Kind
 	Sites  []Site  // ascending by PC
-	Points *Points // nil if no call has a stack map or a handler
+	Points *Points // nil if no call has a stack map or a handler, or is inlined
 }
 
 // Site is an instruction that may trap, or the return address of a call.
@@ -104,7 +104,7 @@ type Listing []Line
 // Line explains the code from PC up to the next line's.
 type Line struct {
 	PC   uint32 // relative to the function's start
-	Pos  uint32 // offset of the wasm instruction in its function's body
+	Pos  uint32 // of the wasm instruction; see Func.Calls
 	Text string // an IR operation, or in the baseline tier a wasm instruction
 }
 

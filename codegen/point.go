@@ -21,10 +21,11 @@ type RefSlot struct {
 	Next   RefList
 }
 
-// Points is the stack maps and handlers of a function.
+// Points is the stack maps, handlers and inlined calls of a function.
 type Points struct {
-	Calls []Point
-	Slots []RefSlot
+	Calls   []Point
+	Slots   []RefSlot
+	Inlines []Inline
 }
 
 // pointBit marks a position that is an index into Points.Calls.
@@ -69,10 +70,10 @@ func (a *Assembler) DescribeCall(refs RefList, handler Label) {
 
 // keepPoints copies the open function's points, with offsets in place of labels.
 func (a *Assembler) keepPoints() *Points {
-	if len(a.points.Calls) == 0 {
+	if len(a.points.Calls)+len(a.points.Inlines) == 0 {
 		return nil
 	}
-	kept := &a.keptPoints.clone(Points{a.keptCalls.clone(a.points.Calls...), a.keptSlots.clone(a.points.Slots...)})[0]
+	kept := &a.keptPoints.clone(Points{a.keptCalls.clone(a.points.Calls...), a.keptSlots.clone(a.points.Slots...), a.keptInlines.clone(a.points.Inlines...)})[0]
 	for i := range kept.Calls {
 		if p := &kept.Calls[i]; Label(p.Handler) != NoLabel {
 			p.Handler = a.Resolve(Label(p.Handler)) - a.start

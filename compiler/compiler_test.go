@@ -98,6 +98,9 @@ func checkListing(t *testing.T, listing codegen.Listing, f codegen.Func, body wa
 	t.Helper()
 	for i, line := range listing {
 		ascends := i == 0 && line.PC == 0 || i > 0 && line.PC > listing[i-1].PC
+		for _, offset := range f.Calls(line.Pos) {
+			line.Pos = offset
+		}
 		if !ascends || line.PC > f.Size || line.Pos >= body.End-body.Start || line.Text == "" {
 			t.Fatalf("function %d of %d bytes: bad line %d: %+v", f.Index, f.Size, i, line)
 		}

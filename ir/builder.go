@@ -21,6 +21,9 @@ type Builder struct {
 	open  []bool
 	known []knownValue // a hash table that forgets when it is crowded
 	shift uint8
+
+	accessed [16]accessed // a cache, by address
+	product  product
 }
 
 // State is what a block passes on to the blocks that it dominates.
@@ -46,7 +49,8 @@ const (
 
 // Reset prepares to fill the empty code of f with about size instructions.
 func (b *Builder) Reset(f *Func, size int) {
-	b.f, b.State = f, State{}
+	b.f, b.State, b.product.at = f, State{}, None
+	clear(b.accessed[:])
 	b.open = Zeroed(b.open, len(f.Blocks))
 	order := bits.Len(uint(min(size, maxKnown-1)))
 	b.known, b.shift = Zeroed(b.known, 1<<order+maxProbes), uint8(64-order)
@@ -74,6 +78,9 @@ func (f *Func) Append(in Inst, pos uint32) Value {
 // Add returns a value equal to in, and adds the instructions that it needs.
 func (b *Builder) Add(in Inst) Value {
 	p := Properties(in.Op)
+	if p.Has(Addresses) {
+		b.foldAddress(&in)
+	}
 	switch {
 	case p.Has(Unique):
 		return b.addUnique(in, p)
@@ -104,6 +111,9 @@ func (b *Builder) Add(in Inst) Value {
 }
 
 func (b *Builder) addUnique(in Inst, p Facts) Value {
+	if in.Op == wasm.GlobalSet {
+		b.dropOverwritten(in.Index())
+	}
 	v := b.f.Append(in, b.Pos)
 	if p.Has(WritesMemory) {
 		b.memory = uint32(v)
@@ -115,6 +125,23 @@ func (b *Builder) addUnique(in Inst, p Facts) Value {
 		b.lastCall, b.f.Blocks[b.block].HasCall = v, true
 	}
 	return v
+}
+
+// dropOverwritten removes the last write to a global that is about to be written, if
+// nothing can have seen it. A read of it would have been given the value instead.
+func (b *Builder) dropOverwritten(global uint32) {
+	const reach = 8
+	last, next := Value(b.globals), Value(len(b.f.Insts))
+	if set := b.writer(b.globals); set.Op != wasm.GlobalSet || set.Index() != global || global < b.f.Module.ImportedGlobals ||
+		last < b.f.Blocks[b.block].Start || next-last > reach {
+		return
+	}
+	for v := last + 1; v < next; v++ {
+		if Properties(b.inst(v).Op).Has(Required) {
+			return
+		}
+	}
+	*b.inst(last) = NewConst(wasm.KindI32, 0)
 }
 
 func (b *Builder) inst(v Value) *Inst { return &b.f.Insts[v] }

@@ -40,6 +40,10 @@ func (b *Builder) fold(in *Inst) Value {
 		return b.foldRelation(generic, w, in.X(), in.Y())
 	case yConst:
 		return b.foldWithConst(generic, w, in.X(), y)
+	case in.Op == wasm.I64Mul:
+		b.noteProduct(in)
+	case (in.Op == wasm.I64Add || in.Op == wasm.I64Or) && b.product.at != None:
+		return b.foldProduct(in)
 	case wasm.I32Shl <= generic && generic <= wasm.I32Rotr:
 		// The operation masks its count anyway.
 		if count, mask, ok := b.withConst(in.Y(), w.Op(wasm.I32And)); ok && ^mask%uint64(w) == 0 {
@@ -165,7 +169,7 @@ func (b *Builder) foldUnary(in *Inst) Value {
 			return b.unary(wasm.I32Eqz, x.X())
 		}
 	case wasm.I32WrapI64:
-		return b.foldWrap(&x)
+		return b.foldWrap(in.X(), maxNarrowed)
 	case wasm.I32ReinterpretF32, wasm.I64ReinterpretF64, wasm.F32ReinterpretI32, wasm.F64ReinterpretI64:
 		if wasm.I32ReinterpretF32 <= x.Op && x.Op <= wasm.F64ReinterpretI64 {
 			return x.X()
@@ -174,20 +178,37 @@ func (b *Builder) foldUnary(in *Inst) Value {
 	return None
 }
 
-// foldWrap undoes an extension, also across the addition of a constant, which
-// is how 64-bit programs compute their 32-bit addresses.
-func (b *Builder) foldWrap(x *Inst) Value {
+// maxNarrowed is the most operations in a row that are done again at 32 bits.
+const maxNarrowed = 2
+
+// foldWrap undoes an extension, and moves a wrap across the sums and shifts by which
+// 64-bit programs compute their 32-bit addresses. Those then wrap by themselves. One
+// that has just been computed is unlikely to have another use.
+func (b *Builder) foldWrap(v Value, depth int) Value {
+	const recent = 6
+	x := *b.inst(v)
 	switch x.Op {
 	case wasm.I64ExtendI32U, wasm.I64ExtendI32S:
 		return x.X()
-	case wasm.I64Add:
-		if c, ok := b.constant(x.Y()); ok {
-			if narrow := b.unextended(x.X()); narrow != None {
-				return b.binaryConst(wasm.I32Add, narrow, c)
-			}
+	case wasm.I64Add, wasm.I64Shl:
+		c, isConst := b.constant(x.Y())
+		extended := isConst && b.unextended(x.X()) != None
+		if (extended || depth > 0 && Value(len(b.f.Insts))-v <= recent) && (x.Op == wasm.I64Add || isConst && c < 32) {
+			generic, _ := Generic(x.Op)
+			return b.binary(generic, b.wrap(x.X(), depth-1), b.wrap(x.Y(), depth-1))
 		}
 	}
 	return None
+}
+
+func (b *Builder) wrap(v Value, depth int) Value {
+	if c, ok := b.constant(v); ok {
+		return b.Const(wasm.KindI32, c)
+	}
+	if narrow := b.foldWrap(v, depth); narrow != None {
+		return narrow
+	}
+	return b.intern(Inst{Head: Head{Op: wasm.I32WrapI64, Type: wasm.KindI32}, A: uint32(v)})
 }
 
 func (b *Builder) foldSelect(in *Inst) Value {
@@ -201,8 +222,10 @@ func (b *Builder) foldSelect(in *Inst) Value {
 	return None
 }
 
-// PossibleBits returns the bits of an integer that may be set, as far as its own instruction tells.
-func (c *Code) PossibleBits(v Value) uint64 {
+// PossibleBits returns the bits of an integer that may be set, as far as a few instructions tell.
+func (c *Code) PossibleBits(v Value) uint64 { return c.possibleBits(v, 2) }
+
+func (c *Code) possibleBits(v Value, depth int) uint64 {
 	in := &c.Insts[v]
 	if in.Op == wasm.I64ExtendI32U {
 		in = &c.Insts[in.X()]
@@ -221,7 +244,11 @@ func (c *Code) PossibleBits(v Value) uint64 {
 		return 2*uint64(w) - 1
 	case wasm.I32And, wasm.I32ShrU, wasm.I32Shl:
 		if y := &c.Insts[in.Y()]; y.Op == Const {
-			result, _ := evalBinary(generic, w, all, y.Bits())
+			operand := all
+			if depth > 0 {
+				operand = c.possibleBits(in.X(), depth-1)
+			}
+			result, _ := evalBinary(generic, w, operand, y.Bits())
 			return result & all
 		}
 	default:

@@ -49,6 +49,10 @@ func (f *Func) weighSuccs(id BlockID) {
 		total += e.Prob
 		doomed = doomed && f.doomed[e.To]
 	}
+	if b.HasCall && len(succs) == 2 {
+		// A call that is not expected to return, but for a way to unwind.
+		doomed = doomed || f.doomed[succs[0].To] && f.unwinds(&succs[1]) || f.doomed[succs[1].To] && f.unwinds(&succs[0])
+	}
 	for i := range succs {
 		succs[i].Prob /= total
 	}
@@ -70,6 +74,13 @@ func (f *Func) weight(e *Edge) float32 {
 		return callWeight
 	}
 	return 1
+}
+
+// unwinds reports whether an edge leads to a block that many share, and that only returns constants.
+func (f *Func) unwinds(e *Edge) bool {
+	to := &f.Blocks[e.To]
+	end := f.Terminator(to)
+	return end.Op == wasm.Return && len(f.Preds(to)) > 1 && to.End-to.Start <= 2 && len(f.List(end.C)) == 1 && f.Insts[f.List(end.C)[0]].IsConst()
 }
 
 func (f *Func) estimateFreq(id BlockID) {

@@ -65,6 +65,8 @@ const (
 	TakesList
 	TakesVector
 	Commutes
+	// Addresses means that A and C are an address and an offset.
+	Addresses
 
 	// Required is what keeps an instruction whose result is not used.
 	Required = Traps | WritesMemory | WritesGlobals | WritesOther | Calls | Terminates
@@ -140,11 +142,11 @@ var facts = func() (table [NumOps]Facts) {
 		}
 		switch info.Class {
 		case wasm.ClassLoad:
-			f.set |= Traps | ReadsMemory
+			f.set |= Traps | Addresses | ReadsMemory
 		case wasm.ClassLoadLane:
-			f.set |= Traps | ReadsMemory | Ordered
+			f.set |= Traps | Addresses | ReadsMemory | Ordered
 		case wasm.ClassStore, wasm.ClassStoreLane:
-			f.set |= Traps | WritesMemory
+			f.set |= Traps | Addresses | WritesMemory
 		}
 	}
 	for _, own := range ownFacts {

@@ -66,11 +66,16 @@ func (c Code) LoopEntry() (wasmOffset uint32, ok bool) {
 	if c.impl.Loop == 0 {
 		return 0, false
 	}
-	return c.body() + c.impl.Loop, true
+	return c.WasmOffset() + c.impl.Loop, true
 }
 
-// body returns where the function's body starts in the module's binary.
-func (c Code) body() uint32 { return c.impl.Batch.Module.Funcs[c.impl.Index].Start }
+// WasmOffset returns where the function's body starts in the module's binary, or 0 for a stub.
+func (c Code) WasmOffset() uint32 {
+	if m := c.impl.Batch.Module; m != nil {
+		return m.Funcs[c.impl.Index].Start
+	}
+	return 0
+}
 
 // Compiled returns when the compilation of the code's batch began and ended, on
 // the clock of [Now]. The two are equal for code that no tier compiled here.

@@ -32,7 +32,9 @@ type Line struct {
 	Offset     uint32 // from the address of the function
 	WasmOffset uint32 // of the instruction that it came from, in the module's binary
 	Text       string
-	Source     Position // of the innermost of [Code.Frames] at WasmOffset
+	Source     Position // of the innermost of its [Code.Frames]
+
+	pos uint32 // also tells apart the places where one function is inlined
 }
 
 // At returns the line that covers the code at an offset from the function's address.
@@ -51,8 +53,7 @@ func (c Code) Listing(view View) (Listing, error) {
 	if view < IR || view > Offsets {
 		return nil, fmt.Errorf("unknown view %d", view)
 	}
-	index, ok := c.Func()
-	if !ok {
+	if _, ok := c.Func(); !ok {
 		return nil, nil
 	}
 	m, ownText := c.impl.Batch.Module.Module, view == IR && c.Kind() == OptimizedFunc
@@ -60,24 +61,32 @@ func (c Code) Listing(view View) (Listing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", c.Name(), err)
 	}
-	// No instruction starts where the body does, so that offset stands for the prologue.
-	body, table := c.body(), c.impl.Batch.Module.Debug().Table(index)
 	listing := make(Listing, 0, len(lines))
 	for i, l := range lines {
+		index, offset := c.innermost(l.Pos)
+		at := m.Funcs[index].Start + offset
 		switch {
 		case ownText:
 		case i > 0 && lines[i-1].Pos == l.Pos:
 			continue
 		case view == Offsets:
 			l.Text = ""
-		case l.Pos == 0:
+		case offset == 0: // where no instruction starts
 			l.Text = "prologue"
 		default:
-			l.Text = m.InstructionText(body + l.Pos)
+			l.Text = m.InstructionText(at)
 		}
-		listing = append(listing, Line{l.PC, body + l.Pos, printable(l.Text, maxText), position(table.At(body + l.Pos))})
+		listing = append(listing, Line{l.PC, at, printable(l.Text, maxText), position(c.impl.Batch.Module.Debug().Table(index).At(at)), l.Pos})
 	}
 	return listing, nil
+}
+
+// innermost returns the function that a position is in, and the offset in its body.
+func (c Code) innermost(pos uint32) (index, offset uint32) {
+	for index, offset = range c.impl.Calls(pos) {
+		break
+	}
+	return index, offset
 }
 
 // lines returns the compiler's own lines; they have text if it is asked for.

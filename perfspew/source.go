@@ -29,18 +29,18 @@ func (c Code) HasLines() bool {
 	return ok && c.impl.Batch.Module.Debug().Table(index).HasLines()
 }
 
-// Frames returns the frames at an offset in the module's binary: any that the
-// guest's compiler inlined there, innermost first, and last the code's own, which
-// is always there and has its Name.
-func (c Code) Frames(wasmOffset uint32) []Frame {
-	index, ok := c.Func()
-	if !ok {
+// Frames returns the frames at a line of the code's listing: any that the optimizer
+// or the guest's compiler inlined there, innermost first, and last the code's own,
+// which is always there and has its Name.
+func (c Code) Frames(line Line) (frames []Frame) {
+	m := c.impl.Batch.Module
+	if m == nil {
 		return []Frame{{Func: c.Name()}}
 	}
-	found := c.impl.Batch.Module.Debug().Frames(index, wasmOffset)
-	frames := make([]Frame, len(found))
-	for i, f := range found {
-		frames[i] = Frame{c.qualify(f.Func), position(f)}
+	for index, offset := range c.impl.Calls(line.pos) {
+		for _, f := range m.Debug().Frames(index, m.Funcs[index].Start+offset) {
+			frames = append(frames, Frame{c.qualify(f.Func), position(f)})
+		}
 	}
 	return frames
 }
@@ -73,5 +73,5 @@ func (c Code) Locate(pc uintptr) (Location, error) {
 		return Location{}, err
 	}
 	line, _ := listing.At(uint32(offset))
-	return Location{line, c.Frames(line.WasmOffset)}, nil
+	return Location{line, c.Frames(line)}, nil
 }

@@ -31,10 +31,12 @@ func (t *Trap) trace(p position) *Trap {
 	trapping := p.interrupted && t.Kind != abi.TrapStackOverflow
 	for f := range frames(p) {
 		if m := f.Batch.Module; m != nil {
-			if t.Truncated = len(t.Stack) == maxTraceFrames; t.Truncated {
-				break
+			for index, offset := range f.Calls(f.point(trapping).Pos) {
+				if t.Truncated = len(t.Stack) == maxTraceFrames; t.Truncated {
+					return t
+				}
+				t.Stack = append(t.Stack, Frame{m, index, m.Funcs[index].Start + offset})
 			}
-			t.Stack = append(t.Stack, Frame{m, f.Index, m.Funcs[f.Index].Start + f.point(trapping).Pos})
 		}
 		trapping = false
 	}

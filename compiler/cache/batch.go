@@ -9,10 +9,10 @@ import (
 
 // A stored batch is a batchHeader and then each table that it counts, in that
 // order. The tables of all its functions are joined.
-type batchHeader struct{ funcs, relocs, sites, calls, slots, code uint32 }
+type batchHeader struct{ funcs, relocs, sites, calls, slots, inlines, code uint32 }
 
 // funcRecord is a codegen.Func, with the lengths of its tables in their place.
-type funcRecord struct{ index, start, size, loop, kind, sites, calls, slots uint32 }
+type funcRecord struct{ index, start, size, loop, kind, sites, calls, slots, inlines uint32 }
 
 func pointsOf(f *codegen.Func) codegen.Points {
 	if f.Points == nil {
@@ -27,8 +27,8 @@ func appendBatch(out []byte, b *codegen.Batch) []byte {
 	out = append(out, bytesOfValue(&h)...)
 	for i := range b.Funcs {
 		f, p := &b.Funcs[i], pointsOf(&b.Funcs[i])
-		r := funcRecord{f.Index, f.Start, f.Size, f.Loop, uint32(f.Kind), uint32(len(f.Sites)), uint32(len(p.Calls)), uint32(len(p.Slots))}
-		h.sites, h.calls, h.slots = h.sites+r.sites, h.calls+r.calls, h.slots+r.slots
+		r := funcRecord{f.Index, f.Start, f.Size, f.Loop, uint32(f.Kind), uint32(len(f.Sites)), uint32(len(p.Calls)), uint32(len(p.Slots)), uint32(len(p.Inlines))}
+		h.sites, h.calls, h.slots, h.inlines = h.sites+r.sites, h.calls+r.calls, h.slots+r.slots, h.inlines+r.inlines
 		out = append(out, bytesOfValue(&r)...)
 	}
 	copy(out[start:], bytesOfValue(&h))
@@ -41,6 +41,9 @@ func appendBatch(out []byte, b *codegen.Batch) []byte {
 	}
 	for i := range b.Funcs {
 		out = append(out, bytesOf(pointsOf(&b.Funcs[i]).Slots)...)
+	}
+	for i := range b.Funcs {
+		out = append(out, bytesOf(pointsOf(&b.Funcs[i]).Inlines)...)
 	}
 	return append(out, b.Code...)
 }
@@ -82,12 +85,13 @@ func (d *decoder) decode(stored []byte) (*codegen.Batch, error) {
 	b := &d.batch
 	d.records, b.Relocs = take(d, d.records, h.funcs), take(d, b.Relocs, h.relocs)
 	sites, calls, slots := take[codegen.Site](d, nil, h.sites), take[codegen.Point](d, nil, h.calls), take[codegen.RefSlot](d, nil, h.slots)
+	inlines := take[codegen.Inline](d, nil, h.inlines)
 	b.Code, b.Funcs = d.rest, b.Funcs[:0]
 	var end uint64
 	for _, r := range d.records {
 		f := codegen.Func{Index: r.index, Start: r.start, Size: r.size, Loop: r.loop, Kind: codegen.Kind(r.kind), Sites: share(d, &sites, r.sites)}
-		if r.calls != 0 || r.slots != 0 {
-			f.Points = &codegen.Points{Calls: share(d, &calls, r.calls), Slots: share(d, &slots, r.slots)}
+		if r.calls|r.slots|r.inlines != 0 {
+			f.Points = &codegen.Points{Calls: share(d, &calls, r.calls), Slots: share(d, &slots, r.slots), Inlines: share(d, &inlines, r.inlines)}
 		}
 		d.bad = d.bad || uint64(f.Start) < end
 		b.Funcs, end = append(b.Funcs, f), uint64(f.Start)+uint64(f.Size)

@@ -97,6 +97,7 @@ func (c *Compiler) CompileAt(index, loop uint32) error {
 	}
 	c.masm.Relax, c.masm.TailCalls, c.masm.Checks = true, c.module.TailCalls, c.module.Checks
 	c.masm.Begin()
+	c.masm.AddInlines(c.translator.Inlines)
 	c.emitter.Emit(&c.mach, c.masm)
 	if c.masm.Size() > codegen.MaxFuncSize {
 		c.masm.Abandon()

@@ -82,6 +82,11 @@ func (m *Module) compile(v Version) (c compiled, err error) {
 		quick.Counting = v.Counting
 		c.listing, err = quick.Explain(v.Func)
 	}
+	for i := range c.listing {
+		for _, offset := range masm.Batch().Funcs[0].Calls(c.listing[i].Pos) {
+			c.listing[i].Pos = offset // so inlined code goes with its call
+		}
+	}
 	c.code, c.codeSize, c.relocs = masm.Batch().Code, masm.CodeSize(), masm.Batch().Relocs
 	return c, err
 }

@@ -40,7 +40,7 @@ func annotate(p *Profile, instructions []instruction, places []place) (a Annotat
 		if known[code] == nil {
 			index, _ := code.Func()
 			loop, _ := code.LoopEntry()
-			known[code] = &SampledCode{code.Name(), index, code.Tier(), loop, at.WasmOffset, code.Size(), map[uint32]int{}}
+			known[code] = &SampledCode{code.Name(), index, code.Tier(), loop, code.WasmOffset(), code.Size(), map[uint32]int{}}
 			a.Code = append(a.Code, known[code])
 		}
 		known[code].Samples[uint32(at.Addr-code.Addr())] += periods

@@ -81,7 +81,7 @@ func (x *explainer) next() (e *explanation) {
 func (e *explanation) explain() {
 	e.listing, _ = e.Listing(perfspew.Offsets) // a failure costs only the lines
 	if i := slices.IndexFunc(e.listing, func(l perfspew.Line) bool { return l.Source.Line != 0 }); i >= 0 {
-		frames := e.Frames(e.listing[i].WasmOffset)
+		frames := e.Frames(e.listing[i])
 		e.home = cmp.Or(frames[len(frames)-1].File, e.listing[i].Source.File)
 	}
 	if e.home == "" { // without source, the listing stands in for it

@@ -127,13 +127,16 @@ func (r *resolver) inGenerated(e *explanation, pc uintptr) Location {
 		return Location{Addr: pc, Frames: r.unplaced(e.Name())}
 	}
 	l := Location{Addr: pc, WasmOffset: e.listing[row-1].WasmOffset}
+	frames := e.Frames(e.listing[row-1])
 	if e.home == "" {
 		path := fmt.Sprintf("/dev/null/listing-%d/%s.txt", e.number, e.Tier())
 		file := r.file(path, func() File { return File{path, e.text, true} })
-		l.Frames = []Frame{{Func: r.funcs.Index(Func{e.Name(), file}), Line: uint32(row)}}
+		for _, f := range frames {
+			l.Frames = append(l.Frames, Frame{Func: r.funcs.Index(Func{f.Func, file}), Line: uint32(row)})
+		}
 		return l
 	}
-	for _, f := range e.Frames(l.WasmOffset) {
+	for _, f := range frames {
 		path := cmp.Or(f.File, e.home)
 		file := r.file(path, func() File {
 			text, _ := e.Source(path)

@@ -139,7 +139,7 @@ func TestLinesAndInlinedRanges(t *testing.T) {
 				listing := must(code.Listing(perfspew.IR))
 				for offset := range code.Size() {
 					line, _ := listing.At(offset)
-					frames := code.Frames(line.WasmOffset)
+					frames := code.Frames(line)
 					if want, got := frames[len(frames)-1].Line, hot.lineAt(hot.address+uint64(offset)); want != 0 && got != want {
 						t.Fatalf("offset %d has line %d, want %d", offset, got, want)
 					}

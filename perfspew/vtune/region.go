@@ -39,7 +39,7 @@ func regionsOf(code perfspew.Code) []region {
 			end = listing[i+1].Offset
 		}
 		if line.Offset < end {
-			frames := code.Frames(line.WasmOffset)
+			frames := code.Frames(line)
 			slices.Reverse(frames)
 			n.add(line.Offset, end, frames)
 		}

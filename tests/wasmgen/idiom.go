@@ -105,6 +105,8 @@ var i32Idioms = [...]string{
 	"x i64.extend_i32_s|i64.extend_i32_u i64.c|i64.x i64.add|i64.sub|i64.mul|i64.and|i64.or wrap_i64",
 	"x i64.extend_i32_s|i64.extend_i32_u i64.s i64.shl|i64.shr_s|i64.shr_u|i64.rotl wrap_i64",
 	"i64.x i64.32|i64.s i64.shr_s|i64.shr_u|i64.shl wrap_i64",
+	"i64.x i64.x i64.s|i64.2|i64.3 i64.shl i64.add wrap_i64",
+	"i64.x i64.x i64.add i64.c|i64.x i64.add wrap_i64",
 	"i64.x wrap_i64 s shr_s|shr_u",
 	"i64.x wrap_i64 d div_u|rem_u|div_s",
 	"i64.x wrap_i64 clz|ctz|popcnt",
@@ -118,7 +120,20 @@ var i32Idioms = [...]string{
 	"? >a x add x a select",
 }
 
+// The products of the halves of a and b.
+const (
+	lowLow   = " a 4294967295 and b 4294967295 and mul "
+	lowHigh  = " a 4294967295 and b 32 shr_u mul "
+	highLow  = " b 4294967295 and a 32 shr_u mul "
+	highHigh = " a 32 shr_u b 32 shr_u mul "
+	carried  = lowLow + "32 shr_u" + highLow + "add "
+)
+
 var i64Idioms = [...]string{
+	highHigh + carried + "32|32|32|31 shr_u add" + carried + "4294967295 and" + lowHigh + "add|add|add|or 32 shr_u add",
+	"x" + highLow + "32 shr_u add" + highHigh + "add" + lowLow + "32 shr_u" + highLow + "4294967295 and add" + lowHigh + "add 32 shr_u|shr_u|shr_s add",
+	highHigh + lowLow + "32 shr_u" + highLow + "add" + lowHigh + "add 32 shr_u add", // which can overflow
+	carried + "4294967295|4294967295|65535 and" + lowHigh + "add 32 shl" + lowLow + "4294967295 and or|add|xor",
 	"x i32.wrap_i64 extend_i32_s|extend_i32_u",
 	"x m and i32.wrap_i64 extend_i32_s|extend_i32_u",
 	"x i32.wrap_i64 i32.0|i32.c i32.add|i32.or|i32.shl|i32.shr_u extend_i32_s|extend_i32_u",

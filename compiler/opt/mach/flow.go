@@ -102,8 +102,37 @@ func (e *Emitter) take(edge ir.EdgeID, mayFall bool) bool {
 	if mayFall && e.destination(edge) == e.next {
 		return true
 	}
-	e.masm.Jump(e.label(e.destination(edge)))
+	if to := e.destination(edge); e.onlyReturns(to) && !e.IR.Blocks[e.IR.Edges[edge].From].Cold {
+		e.returnFrom(to)
+	} else {
+		e.masm.Jump(e.label(to))
+	}
 	return false
+}
+
+// onlyReturns reports whether a block is about as short as a jump to it.
+func (e *Emitter) onlyReturns(id ir.BlockID) bool {
+	b := &e.Blocks[id]
+	return b.Insts.End-b.Insts.First == 1 && b.Moves.First == b.Moves.End &&
+		e.IR.Terminator(&e.IR.Blocks[id]).Op == wasm.Return && len(e.own.Results) <= 1
+}
+
+// returnFrom emits a block of which onlyReturns holds, once more.
+func (e *Emitter) returnFrom(id ir.BlockID) {
+	in := &e.Insts[e.Blocks[id].Insts.First]
+	if e.locate(in.Value); e.Lines != nil {
+		e.note(e.instText(id, in))
+	}
+	e.ret(in)
+}
+
+func (e *Emitter) ret(in *Inst) {
+	sig, results := &e.own, e.Uses(in)
+	for i, p := range sig.Results {
+		e.masm.AddMove(p.Kind, target.InCallee(p), e.at(results[i].Place(), p.Kind))
+	}
+	e.masm.EmitMoves()
+	e.masm.Return(sig.ParamBytes)
 }
 
 // flushStubs emits the waiting stubs where nothing falls into them. One that
@@ -134,12 +163,7 @@ func (e *Emitter) terminator(b *ir.Block, in *Inst) {
 	case wasm.BrTable:
 		e.jumpTable(b, e.Uses(in)[0].Reg, e.IR.List(source.C))
 	case wasm.Return:
-		sig, results := &e.own, e.Uses(in)
-		for i, p := range sig.Results {
-			e.masm.AddMove(p.Kind, target.InCallee(p), e.at(results[i].Place(), p.Kind))
-		}
-		e.masm.EmitMoves()
-		e.masm.Return(sig.ParamBytes)
+		e.ret(in)
 	default:
 		e.masm.Trap(abi.TrapUnreachable)
 	}

@@ -42,6 +42,7 @@ type node struct {
 	child, sibling ir.BlockID // child is the next one to visit
 	undoHeight     int
 	exit           ir.State
+	cutOff         bool // decided branches have left no way to it
 }
 
 // Convert puts f, which must be analyzed, in SSA form, and leaves it analyzed.
@@ -90,6 +91,7 @@ func (c *Converter) block(id ir.BlockID, dominator ir.State) {
 	b := &c.f.Blocks[id]
 	start, end := b.Start, b.End
 	c.tree[id].undoHeight = len(c.undo)
+	c.tree[id].cutOff = c.pruned && !slices.ContainsFunc(c.f.Preds(b), c.mayBeTaken)
 	c.builder.Open(id, dominator)
 	c.builder.Pos = c.old.Pos[start]
 	c.phis(id)
@@ -170,7 +172,7 @@ func (c *Converter) onlyArgument(b *ir.Block, i int) (only ir.Value) {
 		if c.f.Retreats(e) {
 			return ir.None
 		}
-		if from := &c.f.Blocks[e.From]; id < from.FirstSucc || id >= from.EndSucc {
+		if !c.mayBeTaken(id) {
 			continue
 		}
 		arg := c.f.List(e.Args)[i]
@@ -180,6 +182,13 @@ func (c *Converter) onlyArgument(b *ir.Block, i int) (only ir.Value) {
 		only = arg
 	}
 	return only
+}
+
+// mayBeTaken is true of every edge from a block that has yet to be built.
+func (c *Converter) mayBeTaken(id ir.EdgeID) bool {
+	source := c.f.Edges[id].From
+	from := &c.f.Blocks[source]
+	return from.FirstSucc <= id && id < from.EndSucc && !c.tree[source].cutOff
 }
 
 func (c *Converter) terminator(b *ir.Block, in ir.Inst) {

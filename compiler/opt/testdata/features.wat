@@ -1,8 +1,8 @@
 (module
+  (import "host" "may_throw" (func $may_throw))
   (type $pair (struct (field (mut anyref)) (field i32)))
   (memory i64 1)
   (tag $oops (param i32))
-  (func $may_throw)
   ;; Only the cold path calls, and only there is the reference spilled.
   (func $allocation (param anyref) (result anyref)
     (struct.new $pair (local.get 0) (i32.const 1)))

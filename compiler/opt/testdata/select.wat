@@ -1,4 +1,5 @@
 (module
+  (import "host" "report" (func $report (param i32)))
   (memory 1)
   (func $scaled_index (param i32 i32) (result i32)
     (i32.add (i32.add (local.get 0) (i32.shl (local.get 1) (i32.const 2))) (i32.const 12)))
@@ -17,5 +18,5 @@
       (return (select (local.get 0) (local.get 1) (i32.lt_s (local.get 0) (local.get 1)))))
     (i32.and (i32.xor (local.get 0) (i32.const -1)) (local.get 1)))
   (func $cold_trap (param i32) (result i32)
-    (if (i32.gt_u (local.get 0) (i32.const 9)) (then (drop (call $cold_trap (i32.const 0))) (unreachable)))
+    (if (i32.gt_u (local.get 0) (i32.const 9)) (then (call $report (local.get 0)) (unreachable)))
     (local.get 0)))

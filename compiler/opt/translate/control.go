@@ -63,13 +63,17 @@ func (t *Translator) label(ctl *control) ir.BlockID {
 	return ctl.label
 }
 
+func (t *Translator) newVariable(k wasm.Kind) uint32 {
+	t.f.Vars, t.seen = append(t.f.Vars, k), append(t.seen, seenVar{})
+	return uint32(len(t.f.Vars) - 1)
+}
+
 func (t *Translator) carrier(position int, k wasm.Kind) uint32 {
 	if position == len(t.carriers) {
 		t.carriers = append(t.carriers, [wasm.KindRef + 1]uint32{})
 	}
 	if t.carriers[position][k] == 0 {
-		t.f.Vars, t.seen = append(t.f.Vars, k), append(t.seen, seenVar{})
-		t.carriers[position][k] = uint32(len(t.f.Vars))
+		t.carriers[position][k] = t.newVariable(k) + 1
 	}
 	return t.carriers[position][k] - 1
 }
@@ -101,6 +105,7 @@ func (t *Translator) jump(ctl *control) {
 func (t *Translator) loop(typ *wasm.FuncType) {
 	ctl := t.open(typ)
 	ctl.isLoop = true
+	t.loops++
 	t.jump(ctl)
 	t.arrive(ctl)
 	if t.pos == t.f.EntryLoop && len(t.stack) == 0 {
@@ -137,9 +142,20 @@ func (t *Translator) ifArm(typ *wasm.FuncType) {
 	ctl := t.open(typ)
 	t.f.Budget.Spend(len(typ.Params))
 	t.ifParams = append(t.ifParams, t.stack[ctl.height:]...)
+	t.thenEdge = len(t.f.Edges)
 	then := t.edge(t.f.NewBlock())
 	ctl.elseArm = t.edge(t.f.NewBlock())
 	t.bind(then)
+}
+
+// suspectGuard marks an if as unlikely when its arm starts with a call that is told
+// nothing that varies: that is how checks report, and how things are set up once.
+func (t *Translator) suspectGuard(args []ir.Value) {
+	if t.thenEdge < 0 || t.f.Edges[t.thenEdge].To != t.block || len(t.f.Module.BranchHints(t.f.Index)) > 0 {
+		return
+	}
+	t.f.Edges[t.thenEdge].Unlikely = !slices.ContainsFunc(args, func(v ir.Value) bool { return t.f.Insts[v].Op != ir.Const })
+	t.thenEdge = -1
 }
 
 // tryTable translates the handler ahead of the body, while its clauses are at hand.
@@ -168,6 +184,9 @@ func (t *Translator) elseArm(ctl *control) {
 func (t *Translator) end() {
 	ctl := t.control(0)
 	t.controls, t.handler = t.controls[:len(t.controls)-1], ctl.outerHandler
+	if ctl.isLoop {
+		t.loops--
+	}
 	switch {
 	case ctl.elseArm == noBlock:
 	case len(ctl.params) == 0 && ctl.label == noBlock:

@@ -64,6 +64,9 @@ func (p primitives) LoadField(op wasm.Op, result wasm.Kind, offset int32) {
 func (p primitives) StoreField(op wasm.Op, offset int32) { p.LoadField(op, wasm.KindNone, offset) }
 
 func (p primitives) CallBuiltin(b abi.Builtin, result wasm.Kind) {
+	if (b == abi.MemoryCopy || b == abi.MemoryFill) && p.t.expandBulk(b == abi.MemoryCopy) {
+		return
+	}
 	signature := b.Type()
 	if result != wasm.KindNone {
 		signature.Results = resultOfKind[result : result+1]

@@ -29,23 +29,42 @@ type Translator struct {
 	// Macros holds that function's macros, by their numbers in the IR.
 	Macros []codegen.Macro
 
-	meter        fuel.Meter
-	lower        lower.Lowering
+	ownMeter fuel.Meter
+	lower    lower.Lowering
+	body
+	inliner
 	macroNumbers map[codegen.Macro]uint32
 
-	f         *ir.Func
-	bodyStart uint32
-	pos       uint32
-	block     ir.BlockID
-	dead      bool              // no block is open
-	hints     []wasm.BranchHint // those still to come
-	handler   ir.BlockID        // of the innermost try_table
+	f        *ir.Func
+	pos      uint32
+	block    ir.BlockID
+	dead     bool       // no block is open
+	thenEdge int        // into the first block of the latest if, or -1 once that has called
+	handler  ir.BlockID // of the innermost try_table
 
 	stack    []ir.Value
 	controls []control
 	ifParams []ir.Value // for the else arms that are still to come
 	seen     []seenVar
 	carriers [][wasm.KindRef + 1]uint32 // by position and kind; a variable plus one
+}
+
+// body is what is being read: the function itself, or one that is inlined.
+type body struct {
+	reader    *wasm.Reader
+	meter     *fuel.Meter
+	start     uint32            // its offset in the module
+	first     uint32            // the position of its start
+	outermost int               // its place among the controls
+	hints     []wasm.BranchHint // those still to come
+	variables []uint32          // by local, if it is inlined
+}
+
+func (b *body) variable(local uint32) uint32 {
+	if b.variables == nil {
+		return local
+	}
+	return b.variables[local]
 }
 
 // seenVar is the value that a variable was last known to have.
@@ -56,17 +75,18 @@ type seenVar struct {
 
 // Translate fills f, which must be an empty function of m.
 func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
-	if err := t.meter.Prepare(m, f.Index); err != nil {
+	if err := t.ownMeter.Prepare(m, f.Index); err != nil {
 		return err
 	}
 	r := &t.Reader
 	defer r.Catch(&err)
 	r.Reset(f.Module, f.Index)
-	t.f, t.bodyStart, t.pos = f, f.Module.Funcs[f.Index].Start, 0
+	t.f, t.pos = f, 0
+	t.inliner.reset(f.Module, f.Index)
 	t.stack, t.controls, t.ifParams, t.carriers = t.stack[:0], t.controls[:0], t.ifParams[:0], t.carriers[:0]
 	t.lower, t.handler = lower.Lowering{Tier: primitives{t}, Module: m, Reader: r}, noBlock
 	t.forgetMacros()
-	t.hints = m.BranchHints(f.Index)
+	t.thenEdge = -1
 	for _, local := range r.Locals {
 		f.Vars = append(f.Vars, local.Kind())
 	}
@@ -86,23 +106,31 @@ func (t *Translator) Translate(m *codegen.Module, f *ir.Func) (err error) {
 	if f.EntryLoop != 0 {
 		t.leaveEntry()
 	}
-	t.controls = append(t.controls, control{results: signature.Results})
-	for len(t.controls) > 0 {
-		op := r.Next()
-		if t.pos = r.Offset() - t.bodyStart; t.pos >= t.meter.NextAt {
-			t.pay()
-		}
-		t.instruction(op)
-		t.checkSize()
-	}
+	t.read(body{reader: r, meter: &t.ownMeter, start: m.Funcs[f.Index].Start, hints: m.BranchHints(f.Index)}, signature.Results)
 	if f.EntryLoop != 0 && f.Succs(&f.Blocks[ir.Entry])[0].To == noBlock {
 		return fmt.Errorf("function %d cannot be entered at position %d", f.Index, f.EntryLoop)
 	}
 	return nil
 }
 
-func (t *Translator) pay() {
-	if charge, due := t.meter.Due(t.pos); due && !t.dead {
+// read translates a body as a block.
+func (t *Translator) read(b body, results []wasm.ValType) {
+	b.outermost = len(t.controls)
+	t.body, t.lower.Reader = b, b.reader
+	t.open(&wasm.FuncType{Results: results})
+	for r := b.reader; len(t.controls) > b.outermost; {
+		op := r.Next()
+		offset := r.Offset() - b.start
+		if t.pos = b.first + offset; offset >= b.meter.NextAt {
+			t.pay(offset)
+		}
+		t.instruction(op)
+		t.checkSize()
+	}
+}
+
+func (t *Translator) pay(offset uint32) {
+	if charge, due := t.meter.Due(offset); due && !t.dead {
 		t.lower.Charge(charge)
 	}
 }
@@ -129,17 +157,17 @@ func (t *Translator) checkSize() {
 }
 
 func (t *Translator) instruction(op wasm.Op) {
-	r, info := &t.Reader, op.Info()
+	r, info := t.reader, op.Info()
 	in := ir.Inst{Head: ir.Head{Op: op, Type: info.Out}}
 	switch info.Class {
 	case wasm.ClassLocalGet:
-		t.push(t.get(r.LocalGet()))
+		t.push(t.get(t.variable(r.LocalGet())))
 		return
 	case wasm.ClassLocalSet:
-		t.set(r.LocalSet(), t.pop())
+		t.set(t.variable(r.LocalSet()), t.pop())
 		return
 	case wasm.ClassLocalTee:
-		index := r.LocalTee()
+		index := t.variable(r.LocalTee())
 		t.set(index, t.stack[len(t.stack)-1])
 		return
 	case wasm.ClassI32Const:
@@ -216,7 +244,7 @@ func (t *Translator) apply(in ir.Inst) {
 
 // transfer translates calls, control instructions and all that is lowered.
 func (t *Translator) transfer(op wasm.Op) {
-	r, m := &t.Reader, t.f.Module
+	r, m := t.reader, t.f.Module
 	switch op {
 	case wasm.Nop:
 	case wasm.Drop:
@@ -245,14 +273,20 @@ func (t *Translator) transfer(op wasm.Op) {
 	case wasm.BrTable:
 		t.brTable(r.BrTable())
 	case wasm.Return:
-		r.Return()
-		t.ret(len(t.controls[0].results))
+		if r.Return(); t.outermost > 0 {
+			t.jump(&t.controls[t.outermost])
+		} else {
+			t.ret(len(t.controls[0].results))
+		}
 	case wasm.Unreachable:
 		r.Unreachable()
 		t.lower.Unreachable()
 	case wasm.Call:
-		index := r.Call()
-		t.call(ir.Inst{Head: ir.Head{Op: op}, A: index}, m.FuncType(index), 0)
+		if index := r.Call(); t.worthInlining(index) {
+			t.inline(index)
+		} else {
+			t.call(ir.Inst{Head: ir.Head{Op: op}, A: index}, m.FuncType(index), 0)
+		}
 	case wasm.CallIndirect:
 		if typeIndex, table := r.CallIndirect(); m.Types[typeIndex].Final {
 			t.call(ir.Inst{Head: ir.Head{Op: op}, A: typeIndex, B: table}, m.Signature(typeIndex), 1)
@@ -262,7 +296,7 @@ func (t *Translator) transfer(op wasm.Op) {
 	default:
 		t.lower.Instruction(op)
 	}
-	if t.dead && len(t.controls) > 0 {
+	if t.dead && r.Depth() > 0 {
 		r.SkipDead()
 	}
 }
@@ -270,6 +304,9 @@ func (t *Translator) transfer(op wasm.Op) {
 func (t *Translator) call(in ir.Inst, signature *wasm.FuncType, extraOperands int) {
 	in.C = t.popList(len(signature.Params) + extraOperands)
 	t.f.Append(in, t.pos)
+	if in.Op == wasm.Call {
+		t.suspectGuard(t.f.List(in.C))
+	}
 	t.pushIndexed(ir.Result, signature.Results)
 	if t.handler != noBlock && (in.Op != ir.CallBuiltin || abi.Builtin(in.Callee()) == abi.Throw) {
 		t.terminate(wasm.TryTable, ir.None, 0)
