@@ -57,7 +57,7 @@ func (t *translator) load(op wasm.Op, arg wasm.MemArg) {
 		t.load(parts.load, arg)
 		t.vector(parts.then)
 	default:
-		t.produce(op.Info().Out, t.access(op, arg, t.pop()))
+		t.produce(op.Info().Out, t.fuseSum(t.access(op, arg, t.pop())))
 		if op == wasm.I64Load8S || op == wasm.I64Load16S || op == wasm.I64Load32S && t.last().op != opLoad32S64 {
 			t.unary(wasm.I64Extend32S)
 		}
@@ -98,7 +98,7 @@ func (t *translator) access(op wasm.Op, arg wasm.MemArg, index value) inst {
 		return inst{op: through(in.op), d: inMemory, b: t.address(op, arg, index)}
 	case index.form == constant && index.bits()+arg.Offset <= math.MaxUint32:
 		in.b, in.c = t.zero, uint32(index.bits()+arg.Offset)
-	case index.form == sum && index.n == int64(int16(index.n)):
+	case index.form == sum && isShort(uint32(index.n)):
 		in.b, in.d = index.slot, uint16(index.n)
 	default:
 		in.b = t.operand(index)
@@ -161,7 +161,7 @@ func (t *translator) globalGet(index uint32) {
 func (t *translator) globalSet(index uint32) {
 	place := t.module.Layout.Globals[index]
 	if !place.Indirect && t.top().kind != wasm.KindV128 {
-		t.emit(inst{op: opGlobalSet, b: t.whole(t.pop()), c: uint32(place.Offset)})
+		t.emit(t.fuseGlobalSet(inst{op: opGlobalSet, b: t.whole(t.pop()), c: uint32(place.Offset)}))
 		return
 	}
 	t.pushPlace(wasm.KindI64, place)

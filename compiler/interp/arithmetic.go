@@ -9,17 +9,17 @@ import (
 )
 
 // quick has the ops of the instructions that have their own: on slots, and with
-// a constant as the second operand. The others go through package numeric.
-var quick = [wasm.I64Extend32S + 1]struct{ slots, immediate op }{
+// a constant of 32 or 64 bits as the second operand. The others go through package numeric.
+var quick = [wasm.I64Extend32S + 1]struct{ slots, immediate, wide op }{
 	wasm.I32Add: {slots: opAdd32}, wasm.I64Add: {slots: opAdd64},
 	wasm.I32Sub: {slots: opSub32}, wasm.I64Sub: {slots: opSub64},
-	wasm.I32Mul: {opMul32, opMul32Imm}, wasm.I64Mul: {opMul64, opMul64Imm},
-	wasm.I32And: {opAnd32, opAnd32Imm}, wasm.I64And: {opAnd64, opAnd64Imm},
-	wasm.I32Or: {opOr32, opOr32Imm}, wasm.I64Or: {opOr64, opOr64Imm},
-	wasm.I32Xor: {opXor32, opXor32Imm}, wasm.I64Xor: {opXor64, opXor64Imm},
-	wasm.I32Shl: {opShl32, opShl32Imm}, wasm.I64Shl: {opShl64, opShl64Imm},
-	wasm.I32ShrS: {opShrS32, opShrS32Imm}, wasm.I64ShrS: {opShrS64, opShrS64Imm},
-	wasm.I32ShrU: {opShrU32, opShrU32Imm}, wasm.I64ShrU: {opShrU64, opShrU64Imm},
+	wasm.I32Mul: {slots: opMul32, immediate: opMul32Imm}, wasm.I64Mul: {slots: opMul64, wide: opMul64Imm},
+	wasm.I32And: {slots: opAnd32, immediate: opAnd32Imm}, wasm.I64And: {slots: opAnd64, wide: opAnd64Imm},
+	wasm.I32Or: {slots: opOr32, immediate: opOr32Imm}, wasm.I64Or: {slots: opOr64, wide: opOr64Imm},
+	wasm.I32Xor: {slots: opXor32, immediate: opXor32Imm}, wasm.I64Xor: {slots: opXor64, wide: opXor64Imm},
+	wasm.I32Shl: {slots: opShl32, immediate: opShl32Imm}, wasm.I64Shl: {slots: opShl64, immediate: opShl64Imm},
+	wasm.I32ShrS: {slots: opShrS32, immediate: opShrS32Imm}, wasm.I64ShrS: {slots: opShrS64, immediate: opShrS64Imm},
+	wasm.I32ShrU: {slots: opShrU32, immediate: opShrU32Imm}, wasm.I64ShrU: {slots: opShrU64, immediate: opShrU64Imm},
 	wasm.I32Rotl: {immediate: opRotl32Imm}, wasm.I64Rotl: {immediate: opRotl64Imm},
 	wasm.I32DivS: {slots: opDivS32}, wasm.I32DivU: {slots: opDivU32}, wasm.I32RemU: {slots: opRemU32},
 
@@ -31,7 +31,7 @@ var quick = [wasm.I64Extend32S + 1]struct{ slots, immediate op }{
 	wasm.F32Mul: {slots: opMulF32}, wasm.F64Mul: {slots: opMulF64},
 	wasm.F32Div: {slots: opDivF32}, wasm.F64Div: {slots: opDivF64},
 	wasm.F32ConvertI32S: {slots: opToF32}, wasm.F64ConvertI32S: {slots: opToF64},
-	wasm.F64Eq: {slots: opEqF64}, wasm.F64Lt: {slots: opLtF64}, wasm.F64Le: {slots: opLeF64},
+	wasm.F32Lt: {slots: opLtF32}, wasm.F64Eq: {slots: opEqF64}, wasm.F64Lt: {slots: opLtF64}, wasm.F64Le: {slots: opLeF64},
 }
 
 // apply translates a unary or binary instruction.
@@ -83,7 +83,7 @@ func (t *translator) wrap(x value) {
 func (t *translator) binary(op wasm.Op) {
 	y, x, out := t.pop(), t.pop(), op.Info().Out
 	switch {
-	case op == wasm.F64Gt || op == wasm.F64Ge:
+	case op == wasm.F32Gt || op == wasm.F64Gt || op == wasm.F64Ge:
 		op, x, y = op-1, y, x
 	case x.form == constant && op.Info().Commutative && op < wasm.F32Abs:
 		x, y = y, x
@@ -107,7 +107,9 @@ func (t *translator) binary(op wasm.Op) {
 	switch forms := quick[op]; {
 	case isImmediate && forms.immediate != 0:
 		t.produce(out, inst{op: forms.immediate, b: t.operand(x), c: n})
-	case t.fuse(op, x, y):
+	case y.form == constant && forms.wide != 0 && isNear(x.home):
+		t.produce(out, inst{op: forms.wide, d: uint16(t.operand(x)), b: uint32(y.n), c: uint32(y.n >> 32)})
+	case op == wasm.I32Add && (t.fuseProduct(x, y) || t.fuseProduct(y, x)):
 	case forms.slots != 0:
 		t.produce(out, inst{op: forms.slots, d: uint16(op), b: t.operand(x), c: t.operand(y)})
 	default:
@@ -245,11 +247,33 @@ func (t *translator) branch(c condition, to label) {
 	if c.negated {
 		branch += opIfNe32 - opIfEq32
 	}
-	t.emit(inst{op: branch, a: c.x, b: c.y, c: uint32(to)})
+	t.emit(t.fuseCount(inst{op: branch, a: c.x, b: c.y, c: uint32(to)}))
+}
+
+func quickVector(op wasm.Op) op {
+	switch op {
+	case wasm.F32x4Add:
+		return opAddF32x4
+	case wasm.F32x4Sub:
+		return opSubF32x4
+	case wasm.F32x4Mul:
+		return opMulF32x4
+	case wasm.I32x4Add:
+		return opAdd32x4
+	case wasm.I32x4Sub:
+		return opSub32x4
+	case wasm.V128And:
+		return opAnd128
+	case wasm.V128Or:
+		return opOr128
+	case wasm.V128Xor:
+		return opXor128
+	}
+	return opVector
 }
 
 func (t *translator) vector(op wasm.Op) {
-	in := inst{op: opVector, d: uint16(op)}
+	in := inst{op: quickVector(op), d: uint16(op)}
 	if op.Class() == wasm.ClassBinary {
 		in.c = t.operand(t.pop())
 	}
@@ -271,6 +295,3 @@ func (t *translator) replaceLane(op wasm.Op, vector, scalar slot, lane uint8) {
 	t.produce(wasm.KindV128, inst{op: opReplaceLane, d: uint16(op), b: vector, c: scalar})
 	t.emit(inst{op: opMore, b: uint32(lane)})
 }
-
-// fuse joins a binary instruction to the one that made an operand, if there is an op for both.
-func (t *translator) fuse(op wasm.Op, x, y value) bool { return false }

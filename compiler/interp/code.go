@@ -25,6 +25,7 @@ const slotBytes = 8
 // the operands. A callee's frame starts at its arguments, where its results go too.
 // An i32 or f32 in a slot is zero-extended.
 type function struct {
+	// entry is the first word, which is only there to come before the first instruction.
 	entry *inst
 	// A call zeroes the slots from params up to operands.
 	params, operands slot
@@ -73,7 +74,10 @@ func (f *function) siteOf(in *inst) site {
 	return f.sites[i]
 }
 
+// wordBytes is what a word takes, with its position.
+const wordBytes = int64(instBytes) + 4
+
 // bytes returns the memory that f takes.
 func (f *function) bytes() int64 {
-	return int64(cap(f.code))*int64(instBytes+4) + int64(len(f.sites)+len(f.refs))*int64(unsafe.Sizeof(site{}))
+	return int64(cap(f.code))*wordBytes + int64(len(f.sites)+len(f.refs))*int64(unsafe.Sizeof(site{}))
 }

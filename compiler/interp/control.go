@@ -179,7 +179,7 @@ func (t *translator) leave(ctl *control) {
 // br goes straight to its case if it is a jump through a dispatch loop.
 func (t *translator) br(depth uint32) {
 	ctl, d, set := t.control(depth), &t.dispatch, t.last()
-	if ctl.isLoop && ctl.label == d.loop && ctl.arity == 0 && set != nil && set.op == opConst && set.a == d.selector && set.c == 0 {
+	if ctl.isLoop && ctl.label == d.loop && ctl.arity == 0 && set != nil && set.op == opConst && set.a == d.selector {
 		set.op, set.c = opSetAndJump, uint32(d.cases[min(set.b, uint32(len(d.cases)-1))])
 		t.dead = true
 		return

@@ -40,8 +40,6 @@ const allowance, maxBytesPerWasmByte = 64 << 20, 32
 // maxKeptWords bounds the buffers that a module keeps for its next function.
 const maxKeptWords = 16 << 10
 
-var errTooLarge = fmt.Errorf("%w: a function may have %d MiB of bytecode", rt.ErrLimit, codegen.MaxFuncSize>>20)
-
 // New returns the bytecode of a module, all of which has been validated.
 func New(m *codegen.Module) *Module {
 	return &Module{source: m, turn: rt.NewTurn(), functions: make([]atomic.Pointer[function], len(m.Funcs))}
@@ -67,17 +65,17 @@ func (m *Module) function(ctx context.Context, index uint32) (*function, error) 
 	if m.translator == nil {
 		m.translator = newTranslator(m.source)
 	}
+	limit := allowance + maxBytesPerWasmByte*int64(len(m.source.Bytes))
 	m.translator.interruptWith(interrupt)
-	f, err := m.translator.translate(index)
+	f, err := m.translator.translate(index, min(limit-m.bytes.Load(), codegen.MaxFuncSize))
 	m.translator.interruptWith(nil) // for ctx may refer to anything
 	if t := m.translator; cap(t.code)+cap(t.stack)+cap(t.controls)+cap(t.targets) > maxKeptWords {
 		m.translator = nil
 	}
-	if err != nil {
+	if err == errTooLarge {
+		return nil, fmt.Errorf("%w: this module may have %d bytes of bytecode, and a function %d", rt.ErrLimit, limit, codegen.MaxFuncSize)
+	} else if err != nil {
 		return nil, err
-	}
-	if limit := allowance + maxBytesPerWasmByte*int64(len(m.source.Bytes)); m.bytes.Load()+f.bytes() > limit {
-		return nil, fmt.Errorf("%w: this module may have %d bytes of bytecode", rt.ErrLimit, limit)
 	}
 	m.translated.Add(1)
 	m.bytes.Add(f.bytes())

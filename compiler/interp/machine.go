@@ -20,9 +20,11 @@ type machine struct {
 	jumps        int // until the next poll
 
 	// The current instance, and its first memory's record.
-	context, memory uintptr
-	module          *Module
-	functions       []atomic.Pointer[function]
+	context     raw
+	memory      uintptr
+	checkedSize uint64 // of that, as run last took it
+	module      *Module
+	functions   []atomic.Pointer[function]
 
 	caller *rt.Caller
 	stack  []uint64
@@ -39,8 +41,12 @@ const (
 	_         = linkBytes - unsafe.Sizeof(link{})
 
 	firstStack = 512 // slots
-	// pollJumps is how many jumps and calls lie between two polls: some 50 microseconds.
-	pollJumps = 2048
+	// pollJumps is how many jumps, calls, returns and steps lie between two polls.
+	// It is prime, so that samples do not keep step with a loop.
+	pollJumps = 2039
+	// Zeroing so many bytes of locals counts as one too, and no code runs for more than
+	// maxStraightWords without one. So polls are some 50 microseconds apart, and at most 10 ms.
+	zeroedPerJump, maxStraightWords = 1024, 1024
 )
 
 // noMemory stands in for the record of an instance that has no memory.
@@ -48,7 +54,7 @@ var noMemory [2]uint64
 
 // entry is the frame of a call from Go: the callee's reference, and then the arguments.
 var (
-	entryCode = [...]inst{{op: opCallRef, a: slotBytes, c: slotBytes}, {op: opExit}}
+	entryCode = [...]inst{{op: opUnreachable}, {op: opCallRef, a: slotBytes, c: slotBytes}, {op: opExit}}
 	entry     = function{entry: &entryCode[0], frameBytes: slotBytes + frameSlack + linkBytes}
 )
 
@@ -67,7 +73,7 @@ func functionOf(l uintptr) *function { return (*function)(rawAt(rawAt(l).link().
 
 // Call implements rt.Machine.
 func (m *machine) Call(callee uint64, slots []uint64) error {
-	ip, context, frames, links := m.ip, m.context, m.fp-m.bottom(), m.top()-m.link
+	ip, context, frames, links := m.ip, m.context.address(), m.fp-m.bottom(), m.top()-m.link
 	defer func() {
 		if m.ip, m.fp, m.link = ip, m.bottom()+frames, m.top()-links; links != 0 {
 			m.switchTo(context)
@@ -98,6 +104,8 @@ func (m *machine) execute() (err error) {
 	for err == nil {
 		trap := m.run()
 		switch in := rawAt(m.ip).inst(); {
+		case trap == abi.TrapMemoryBounds && rawAt(m.memory).plus(abi.MemorySize).atomic64().Load() != m.checkedSize:
+			// Another thread has grown it.
 		case trap != abi.NoTrap:
 			err = m.caller.Trap(trap)
 		case m.jumps < 0:
@@ -140,10 +148,10 @@ func (m *machine) makeRoom(bytes uint32) bool {
 }
 
 func (m *machine) switchTo(context uintptr) {
-	if context == m.context {
+	if context == m.context.address() {
 		return
 	}
-	if m.context, m.memory = context, addressOf(&noMemory); context == 0 {
+	if m.context, m.memory = rawAt(context), addressOf(&noMemory); context == 0 {
 		return // no guest has run yet
 	}
 	m.module = m.caller.ModuleAt(context).Bytecode.(*Module)
@@ -156,9 +164,9 @@ func (m *machine) switchTo(context uintptr) {
 // push starts a frame at a slot of the current one.
 func (m *machine) push(frame slot, f *function) {
 	m.link -= linkBytes
-	*rawAt(m.link).link() = link{m.ip, m.context, addressOf(f)}
+	*rawAt(m.link).link() = link{m.ip, m.context.address(), addressOf(f)}
 	m.fp += uintptr(frame)
-	m.ip = addressOf(f.entry)
+	m.ip = addressOf(f.entry.next())
 }
 
 // pop goes back to the call that made the current frame.
@@ -173,7 +181,7 @@ func (m *machine) pop() *inst {
 // prepare returns a function of an instance, with room for it at a slot of the current frame.
 func (m *machine) prepare(context uintptr, index uint32, frame slot) (*function, error) {
 	module := m.module
-	if context != m.context {
+	if context != m.context.address() {
 		module = m.caller.ModuleAt(context).Bytecode.(*Module)
 	}
 	f, err := module.function(m.caller.Context(), index)
@@ -186,7 +194,7 @@ func (m *machine) prepare(context uintptr, index uint32, frame slot) (*function,
 // begin goes to the start of f, whose frame has its arguments.
 func (m *machine) begin(context uintptr, f *function) {
 	clear(m.slotsFrom(f.params)[:(f.operands-f.params)/slotBytes])
-	m.ip = addressOf(f.entry)
+	m.ip, m.jumps = addressOf(f.entry.next()), m.jumps-int(f.operands/zeroedPerJump)
 	m.switchTo(context)
 }
 
@@ -247,7 +255,7 @@ type activation struct {
 
 // activations yields the frames, innermost first. Those of calls from Go have the function entry.
 func (m *machine) activations(yield func(activation) bool) {
-	ip, fp, context := m.ip, m.fp, m.context
+	ip, fp, context := m.ip, m.fp, m.context.address()
 	for l := m.link; l < m.top(); l += linkBytes {
 		f := functionOf(l)
 		if !yield(activation{f, rawAt(ip).inst(), fp, l, context}) {

@@ -17,7 +17,7 @@ func (m *Module) Listing(index uint32) (string, error) {
 	}
 	var text strings.Builder
 	for i := range f.code {
-		if f.code[i].op != opMore {
+		if i > 0 && f.code[i].op != opMore {
 			fmt.Fprintf(&text, "%4d  %s", i, f.code[i].op)
 			for _, field := range f.fields(i) {
 				fmt.Fprint(&text, " ", field)
@@ -46,7 +46,7 @@ func (n numberField) String() string { return fmt.Sprint(int64(n)) }
 // fields decodes an instruction as its format says.
 func (f *function) fields(i int) (fields []fmt.Stringer) {
 	in := &f.code[i]
-	jump := func(distance uint32) { fields = append(fields, jumpField(i+int(int32(distance))/int(instBytes))) }
+	jump := func(distance uint32) { fields = append(fields, jumpField(i+1+int(int32(distance))/int(instBytes))) }
 	for name := range strings.FieldsSeq(formats[in.op].fields) {
 		values := [...]uint32{in.a, in.b, in.c, uint32(in.d)}
 		switch letter := name[0]; {
@@ -110,7 +110,7 @@ func (f *function) holds(field fmt.Stringer) bool {
 	case resultField:
 		return f.holds(slotField(field)) && slot(field) != f.operands-slotBytes
 	case jumpField:
-		return field >= 0 && int(field) < len(f.code) && f.code[field].op != opMore
+		return field > 0 && int(field) < len(f.code) && f.code[field].op != opMore
 	}
 	return true
 }

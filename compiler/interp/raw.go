@@ -54,6 +54,9 @@ func (r raw) vector(s slot) *numeric.V128 {
 	return (*numeric.V128)(unsafe.Add(r.p, s))
 }
 
+func (r raw) floats(s slot) *[4]float32 { return (*[4]float32)(unsafe.Add(r.p, s)) }
+func (r raw) ints(s slot) *[4]uint32    { return (*[4]uint32)(unsafe.Add(r.p, s)) }
+
 // pointer returns the address that a word holds.
 func (r raw) pointer(s slot) raw {
 	if cpu.IsBigEndian {
@@ -67,6 +70,8 @@ func (r raw) field32(offset uint32) uint32       { return *(*uint32)(unsafe.Add(
 func (r raw) setField32(offset uint32, n uint32) { *(*uint32)(unsafe.Add(r.p, offset)) = n }
 
 func (in *inst) next() *inst { return (*inst)(unsafe.Add(unsafe.Pointer(in), instBytes)) }
+
+func (in *inst) previous() *inst { return (*inst)(unsafe.Add(unsafe.Pointer(in), -int(instBytes))) }
 
 // jump returns the word so many bytes away.
 func (in *inst) jump(distance uint32) *inst {

@@ -14,18 +14,23 @@ import (
 //go:norace
 //go:nocheckptr
 func (m *machine) run() (trap abi.Trap) {
-	in, fp, jumps := rawAt(m.ip).inst(), rawAt(m.fp), m.jumps
+	in, fp, jumps := rawAt(m.ip).inst().previous(), rawAt(m.fp), m.jumps
 	memory, size := rawAt(m.memory).pointer(abi.MemoryBase), rawAt(m.memory).u64(abi.MemorySize)
+	m.checkedSize = size
 	for {
 		var callee *function
-		switch in.op {
+		// Advancing here lets each case jump straight back. So a jump lands on the word before its target.
+		switch in = in.next(); in.op {
 		case opMove:
 			fp.set64(in.a, fp.u64(in.b))
 		case opMoveTwice:
 			fp.set64(in.a, fp.u64(in.b))
 			fp.set64(in.c, fp.u64(slot(in.d)))
 		case opConst:
-			fp.set64(in.a, uint64(in.b)|uint64(in.c)<<32)
+			fp.set64(in.a, in.wide())
+		case opConstTwice:
+			fp.set32(in.a, in.b)
+			fp.set32(slot(in.d), in.c)
 		case opMove128:
 			low, high := fp.u64(in.b), fp.u64(in.b+slotBytes)
 			fp.set64(in.a, low)
@@ -55,7 +60,7 @@ func (m *machine) run() (trap abi.Trap) {
 			callee = m.functions[in.b].Load()
 			goto call
 		case opCallRef:
-			if callee = nil; fp.u64(in.b) != 0 && fp.pointer(in.b).pointer(abi.FuncContext).address() == m.context {
+			if callee = nil; fp.u64(in.b) != 0 && fp.pointer(in.b).pointer(abi.FuncContext) == m.context {
 				callee = m.functions[fp.pointer(in.b).field32(abi.FuncOwner)].Load()
 			}
 			goto call
@@ -63,27 +68,28 @@ func (m *machine) run() (trap abi.Trap) {
 			callee = m.functions[in.b].Load()
 			goto tailCall
 		case opCallee:
-			table, index, more := rawAt(m.context).plus(in.c), fp.u64(in.b), in.next()
+			table, index, more := m.context.plus(in.c), fp.u64(in.b), in.next()
 			if in.d != 0 || index >= table.u64(abi.TableLen) {
 				goto leave
 			}
 			record := table.pointer(abi.TableElems).indexed(index * 8).pointer(0)
-			if record.address() == 0 || record.field32(abi.FuncTypeID) != rawAt(m.context).field32(more.c) {
+			if record.address() == 0 || record.field32(abi.FuncTypeID) != m.context.field32(more.c) {
 				goto leave
 			}
 			fp.set64(in.a, uint64(record.address()))
 			in = more
 		case opReturn:
 			l := rawAt(m.link).link()
-			if l.context != m.context {
+			if l.context != m.context.address() {
 				goto leave
 			}
 			m.link += linkBytes
 			in = rawAt(l.call).inst()
 			fp = fp.minus(in.a)
+			goto poll
 		case opReturnValue:
 			l := rawAt(m.link).link()
-			if l.context != m.context {
+			if l.context != m.context.address() {
 				goto leave
 			}
 			result := fp.u64(in.b)
@@ -91,15 +97,20 @@ func (m *machine) run() (trap abi.Trap) {
 			in = rawAt(l.call).inst()
 			fp = fp.minus(in.a)
 			fp.set64(in.c, result)
+			goto poll
 
 		case opGlobalGet32:
-			fp.set32(in.a, rawAt(m.context).u32(in.c))
+			fp.set32(in.a, m.context.u32(in.c))
 		case opGlobalGet64:
-			fp.set64(in.a, rawAt(m.context).u64(in.c))
+			fp.set64(in.a, m.context.u64(in.c))
 		case opGlobalSet:
-			rawAt(m.context).set64(in.c, fp.u64(in.b))
+			m.context.set64(in.c, fp.u64(in.b))
+		case opAddAndSetGlobal:
+			sum := fp.u32(in.b) + uint32(int16(in.d))
+			fp.set32(in.a, sum)
+			m.context.set32(in.c, sum)
 		case opContext:
-			fp.set64(in.a, uint64(m.context)+uint64(in.c))
+			fp.set64(in.a, uint64(m.context.address())+uint64(in.c))
 
 		case opAdd32:
 			fp.set32(in.a, fp.u32(in.b)+fp.u32(in.c))
@@ -147,19 +158,19 @@ func (m *machine) run() (trap abi.Trap) {
 		case opMul64:
 			fp.set64(in.a, fp.u64(in.b)*fp.u64(in.c))
 		case opMul64Imm:
-			fp.set64(in.a, fp.u64(in.b)*uint64(int32(in.c)))
+			fp.set64(in.a, fp.u64(slot(in.d))*in.wide())
 		case opAnd64:
 			fp.set64(in.a, fp.u64(in.b)&fp.u64(in.c))
 		case opAnd64Imm:
-			fp.set64(in.a, fp.u64(in.b)&uint64(int32(in.c)))
+			fp.set64(in.a, fp.u64(slot(in.d))&in.wide())
 		case opOr64:
 			fp.set64(in.a, fp.u64(in.b)|fp.u64(in.c))
 		case opOr64Imm:
-			fp.set64(in.a, fp.u64(in.b)|uint64(int32(in.c)))
+			fp.set64(in.a, fp.u64(slot(in.d))|in.wide())
 		case opXor64:
 			fp.set64(in.a, fp.u64(in.b)^fp.u64(in.c))
 		case opXor64Imm:
-			fp.set64(in.a, fp.u64(in.b)^uint64(int32(in.c)))
+			fp.set64(in.a, fp.u64(slot(in.d))^in.wide())
 		case opShl64:
 			fp.set64(in.a, numeric.Shl64(fp.u64(in.b), fp.u64(in.c)))
 		case opShl64Imm:
@@ -175,6 +186,8 @@ func (m *machine) run() (trap abi.Trap) {
 		case opRotl64Imm:
 			fp.set64(in.a, numeric.Rotl64(fp.u64(in.b), uint64(in.c)))
 
+		case opMulAdd32:
+			fp.set32(in.a, fp.u32(in.b)*in.c+fp.u32(slot(in.d)))
 		case opDivS32:
 			y := fp.i32(in.c)
 			if y <= 0 {
@@ -225,6 +238,33 @@ func (m *machine) run() (trap abi.Trap) {
 			fp.set64(in.a, numeric.Bool(fp.f64(in.b) < fp.f64(in.c)))
 		case opLeF64:
 			fp.set64(in.a, numeric.Bool(fp.f64(in.b) <= fp.f64(in.c)))
+		case opLtF32:
+			fp.set64(in.a, numeric.Bool(fp.f32(in.b) < fp.f32(in.c)))
+
+		case opAddF32x4:
+			d, x, y := fp.floats(in.a), fp.floats(in.b), fp.floats(in.c)
+			d[0], d[1], d[2], d[3] = x[0]+y[0], x[1]+y[1], x[2]+y[2], x[3]+y[3]
+		case opSubF32x4:
+			d, x, y := fp.floats(in.a), fp.floats(in.b), fp.floats(in.c)
+			d[0], d[1], d[2], d[3] = x[0]-y[0], x[1]-y[1], x[2]-y[2], x[3]-y[3]
+		case opMulF32x4:
+			d, x, y := fp.floats(in.a), fp.floats(in.b), fp.floats(in.c)
+			d[0], d[1], d[2], d[3] = x[0]*y[0], x[1]*y[1], x[2]*y[2], x[3]*y[3]
+		case opAdd32x4:
+			d, x, y := fp.ints(in.a), fp.ints(in.b), fp.ints(in.c)
+			d[0], d[1], d[2], d[3] = x[0]+y[0], x[1]+y[1], x[2]+y[2], x[3]+y[3]
+		case opSub32x4:
+			d, x, y := fp.ints(in.a), fp.ints(in.b), fp.ints(in.c)
+			d[0], d[1], d[2], d[3] = x[0]-y[0], x[1]-y[1], x[2]-y[2], x[3]-y[3]
+		case opAnd128:
+			d, x, y := fp.vector(in.a), fp.vector(in.b), fp.vector(in.c)
+			d[0], d[1] = x[0]&y[0], x[1]&y[1]
+		case opOr128:
+			d, x, y := fp.vector(in.a), fp.vector(in.b), fp.vector(in.c)
+			d[0], d[1] = x[0]|y[0], x[1]|y[1]
+		case opXor128:
+			d, x, y := fp.vector(in.a), fp.vector(in.b), fp.vector(in.c)
+			d[0], d[1] = x[0]^y[0], x[1]^y[1]
 
 		case opEq32:
 			fp.set64(in.a, numeric.Bool(fp.u32(in.b) == fp.u32(in.c))^uint64(in.d))
@@ -356,6 +396,22 @@ func (m *machine) run() (trap abi.Trap) {
 				goto jump
 			}
 
+		case opAddIfNe32:
+			x := fp.u32(in.a) + uint32(int16(in.d))
+			if fp.set32(in.a, x); x != fp.u32(in.b) {
+				goto jump
+			}
+		case opAddIfNe32Imm:
+			x := fp.u32(in.a) + uint32(int16(in.d))
+			if fp.set32(in.a, x); x != in.b {
+				goto jump
+			}
+		case opAddIfLtU32:
+			x := fp.u32(in.a) + uint32(int16(in.d))
+			if fp.set32(in.a, x); x < fp.u32(in.b) {
+				goto jump
+			}
+
 		case opLoad8:
 			at := in.index(fp.u32(in.b))
 			if at+1 > size {
@@ -438,6 +494,24 @@ func (m *machine) run() (trap abi.Trap) {
 				goto outOfBounds
 			}
 			fp.set64(in.a, uint64(int32(memory.indexed(at).load32(inMemory))))
+		case opLoad8Sum:
+			at := uint64(fp.u32(in.b)+fp.u32(slot(in.d))) + uint64(in.c)
+			if at+1 > size {
+				goto outOfBounds
+			}
+			fp.set32(in.a, uint32(memory.indexed(at).load8()))
+		case opLoad32Sum:
+			at := uint64(fp.u32(in.b)+fp.u32(slot(in.d))) + uint64(in.c)
+			if at+4 > size {
+				goto outOfBounds
+			}
+			fp.set32(in.a, memory.indexed(at).load32(inMemory))
+		case opLoad64Sum:
+			at := uint64(fp.u32(in.b)+fp.u32(slot(in.d))) + uint64(in.c)
+			if at+8 > size {
+				goto outOfBounds
+			}
+			fp.set64(in.a, memory.indexed(at).load64(inMemory))
 		case opStore8Imm:
 			at := in.index(fp.u32(in.b))
 			if at+1 > size {
@@ -522,7 +596,7 @@ func (m *machine) run() (trap abi.Trap) {
 			p.store64(in.d, fp.u64(in.a))
 			p.plus(8).store64(in.d, fp.u64(in.a+slotBytes))
 		case opAddress:
-			record, more := rawAt(m.context).pointer(in.c+abi.MemoryEntryRecord), in.next()
+			record, more := m.context.pointer(in.c+abi.MemoryEntryRecord), in.next()
 			index, limit := fp.u64(in.b), record.u64(abi.MemorySize)
 			at := index + more.wide()
 			if at&uint64(more.d) != 0 || at < index || at > limit || uint64(in.d) > limit-at {
@@ -548,14 +622,14 @@ func (m *machine) run() (trap abi.Trap) {
 			}
 			fp.set64(in.a, fp.u64(in.b)+uint64(index)<<(in.d&7))
 		case opAllocate:
-			heap, more := rawAt(m.context).pointer(abi.ContextHeap), in.next()
+			heap, more := m.context.pointer(abi.ContextHeap), in.next()
 			if more.c != abi.FlagStruct || heap.u64(abi.HeapTop)+uint64(more.b) > heap.u64(abi.HeapEnd) {
 				goto leave
 			}
 			object := heap.pointer(abi.HeapTop)
 			fp.set64(in.a, heap.u64(abi.HeapTop))
 			heap.set64(abi.HeapTop, heap.u64(abi.HeapTop)+uint64(more.b))
-			object.setField32(abi.ObjectTypeID, rawAt(m.context).field32(in.c))
+			object.setField32(abi.ObjectTypeID, m.context.field32(in.c))
 			object.setField32(abi.ObjectFlags, abi.FlagStruct)
 			in = more
 		case opLog:
@@ -565,14 +639,13 @@ func (m *machine) run() (trap abi.Trap) {
 			in = in.next()
 		case opCast:
 			ref, more := fp.u64(in.b), in.next()
-			if ref == 0 || ref&abi.TagMask != 0 || more.d&castsObject == 0 || fp.pointer(in.b).field32(abi.ObjectTypeID) != rawAt(m.context).field32(more.c) {
+			if ref == 0 || ref&abi.TagMask != 0 || more.d&castsObject == 0 || fp.pointer(in.b).field32(abi.ObjectTypeID) != m.context.field32(more.c) {
 				goto leave
 			}
 			in = more
 		default:
 			goto leave
 		}
-		in = in.next()
 		continue
 
 	tailCall:
@@ -589,28 +662,25 @@ func (m *machine) run() (trap abi.Trap) {
 			goto leave
 		}
 		m.link -= linkBytes
-		*rawAt(m.link).link() = link{addressOf(in), m.context, addressOf(callee)}
+		*rawAt(m.link).link() = link{addressOf(in), m.context.address(), addressOf(callee)}
 		fp = fp.plus(in.a)
 	enter:
 		for s := callee.params; s < callee.operands; s += frameSlack {
 			fp.plus(s).zeroSlack()
 		}
-		in = callee.entry
+		in, jumps = callee.entry, jumps-int(callee.operands/zeroedPerJump)
 		goto poll
-	outOfBounds:
-		if now := rawAt(m.memory).u64(abi.MemorySize); now != size {
-			size = now // another thread has grown it
-			continue
-		}
-		trap = abi.TrapMemoryBounds
-		goto leave
 	jump:
 		in = in.jump(in.c)
 	poll:
 		if jumps--; jumps < 0 {
+			in = in.next()
 			goto leave
 		}
 	}
+outOfBounds:
+	trap = abi.TrapMemoryBounds
+	goto leave
 null:
 	trap = abi.TrapNull
 leave:

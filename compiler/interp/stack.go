@@ -33,6 +33,9 @@ func sizeOf(k wasm.Kind) uint32 { return uint32(abi.SlotSize(k)) }
 
 func (v value) atHome() bool { return v.form == inSlot && v.slot == v.home }
 
+// isReadable reports whether the slot has v, but for any bits beyond its width.
+func (v value) isReadable() bool { return v.form != constant && v.n == 0 }
+
 func (t *translator) isLocal(v value) bool { return v.form != constant && v.slot < t.zero }
 
 func (t *translator) top() *value { return &t.stack[len(t.stack)-1] }
@@ -115,10 +118,6 @@ func (t *translator) assign(to slot, v value) {
 	}
 }
 
-func (t *translator) emitConst(to slot, bits uint64) {
-	t.emit(inst{op: opConst, a: to, b: uint32(bits), c: uint32(bits >> 32)})
-}
-
 // move is assign for a value that nothing else will read.
 func (t *translator) move(to slot, v value) {
 	if in := t.producer(v); in != nil {
@@ -131,7 +130,7 @@ func (t *translator) move(to slot, v value) {
 // operand returns a slot from which an instruction that reads no more than the
 // width of its kind can take a popped value.
 func (t *translator) operand(v value) slot {
-	if v.form == sum && v.n == 0 {
+	if v.isReadable() {
 		return v.slot
 	}
 	return t.whole(v)

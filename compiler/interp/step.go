@@ -13,9 +13,9 @@ func (m *machine) step(in *inst) error {
 	fp := rawAt(m.fp)
 	switch in.op {
 	case opCall:
-		return m.call(in, m.context, in.b)
+		return m.call(in, m.context.address(), in.b)
 	case opTailCall:
-		return m.tailCall(in, m.context, in.b)
+		return m.tailCall(in, m.context.address(), in.b)
 	case opCallRef, opTailCallRef:
 		return m.callRef(in, fp.u64(in.b))
 	case opReturn, opReturnValue:
@@ -30,7 +30,7 @@ func (m *machine) step(in *inst) error {
 	case opCopy, opFill:
 		return m.finish(in, m.bulk(in.op, fp.u64(in.a), fp.u64(in.b), fp.u64(in.c)))
 	case opCharge:
-		_, err := m.caller.Builtin(abi.Poll, m.context, nil)
+		_, err := m.caller.Builtin(abi.Poll, m.context.address(), nil)
 		return m.finish(in, err)
 	}
 	if trap := m.compute(in, fp); trap != abi.NoTrap {
@@ -95,7 +95,7 @@ func (m *machine) compute(in *inst, fp raw) abi.Trap {
 
 // macro is step for the instructions that work on the runtime's objects.
 func (m *machine) macro(in *inst, fp raw) abi.Trap {
-	context := rawAt(m.context)
+	context := m.context
 	switch in.op {
 	case opCallee, opTableGet, opTableSet, opTableSize:
 		return m.table(in, fp)
@@ -145,7 +145,7 @@ func unless(ok bool, trap abi.Trap) abi.Trap {
 }
 
 func (m *machine) table(in *inst, fp raw) abi.Trap {
-	context := rawAt(m.context)
+	context := m.context
 	table := context.plus(in.c)
 	if in.d != 0 {
 		table = table.pointer(0)
@@ -189,7 +189,7 @@ func (m *machine) bulk(op op, to, from, count uint64) error {
 		if op == opFill {
 			builtin = abi.MemoryFillAny
 		}
-		_, err := m.caller.Builtin(builtin, m.context, []uint64{to, from, count})
+		_, err := m.caller.Builtin(builtin, m.context.address(), []uint64{to, from, count})
 		return err
 	}
 	return nil
@@ -200,7 +200,7 @@ func (m *machine) builtin(in *inst) error {
 	if b == abi.Throw && args[0] != 0 && m.catch(args[0]) {
 		return nil
 	}
-	result, err := m.caller.Builtin(b, m.context, args)
+	result, err := m.caller.Builtin(b, m.context.address(), args)
 	args[0] = result
 	return m.finish(in, err)
 }

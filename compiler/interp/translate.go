@@ -2,6 +2,7 @@ package interp
 
 import (
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/wasmjit/wasmjit/codegen"
@@ -18,10 +19,11 @@ type translator struct {
 	lower  lower.Lowering
 	meter  fuel.Meter
 
-	code  []inst
-	pos   []uint32
-	sites []site
-	refs  []refRun
+	code     []inst
+	pos      []uint32
+	sites    []site
+	refs     []refRun
+	maxWords int
 	// barrier is the index of the latest label. Words before it may not be rewritten.
 	barrier int
 	labels  []uint32 // the index of each one's word
@@ -43,8 +45,7 @@ type translator struct {
 	stubs    []uint32 // the depths for which a br_table needs one
 }
 
-// maxWords limits the bytecode of a function to the size of its machine code.
-const maxWords = codegen.MaxFuncSize / int(instBytes)
+var errTooLarge = errors.New("too much bytecode")
 
 func newTranslator(m *codegen.Module) *translator {
 	t := &translator{module: m}
@@ -57,7 +58,8 @@ func (t *translator) interruptWith(interrupt func() error) {
 	t.meter.InterruptWith(interrupt)
 }
 
-func (t *translator) translate(index uint32) (_ *function, err error) {
+// translate gives up once the function takes more than so many bytes.
+func (t *translator) translate(index uint32, maxBytes int64) (_ *function, err error) {
 	if err := t.meter.Prepare(t.module, index); err != nil {
 		return nil, err
 	}
@@ -66,12 +68,20 @@ func (t *translator) translate(index uint32) (_ *function, err error) {
 	t.code, t.pos, t.sites, t.refs, t.targets = t.code[:0], t.pos[:0], t.sites[:0], t.refs[:0], t.targets[:0]
 	t.labels, t.controls = append(t.labels[:0], 0), t.controls[:0]
 	t.barrier, t.handler, t.dead, t.lastLoop, t.dispatch = 0, noLabel, false, noLabel, dispatch{}
+	t.maxWords = int(maxBytes / wordBytes)
 	t.popTo(0)
+	t.emit(inst{op: opUnreachable})
 
 	typ := t.module.FuncType(index)
 	t.placeLocals(len(typ.Params))
 	t.open(typ).height = 0 // the parameters are not on the stack
-	for len(t.controls) > 0 {
+	for polled := 0; len(t.controls) > 0; {
+		if len(t.code)-polled > maxStraightWords && !t.dead {
+			next := t.newLabel()
+			t.jump(next)
+			t.bind(next)
+			polled = len(t.code)
+		}
 		if t.overgrown() {
 			return nil, errTooLarge
 		}
@@ -92,7 +102,7 @@ func (t *translator) pay(pos uint32) {
 	}
 }
 
-func (t *translator) overgrown() bool { return len(t.code)+len(t.refs) > maxWords }
+func (t *translator) overgrown() bool { return len(t.code)+len(t.refs) > t.maxWords }
 
 func (t *translator) instruction(op wasm.Op) {
 	switch r := &t.reader; op.Class() {
@@ -252,18 +262,6 @@ func (t *translator) retract() inst {
 	return in
 }
 
-// emitMove joins a move to the one before it.
-func (t *translator) emitMove(to, from slot) {
-	if in := t.last(); in != nil && in.op == opMove && isNear(from) {
-		in.op, in.c, in.d = opMoveTwice, to, uint16(from)
-	} else {
-		t.emit(inst{op: opMove, a: to, b: from})
-	}
-}
-
-// isNear reports whether a slot fits the field d.
-func isNear(s slot) bool { return s < 1<<16 }
-
 // finish copies the code out, with distances for labels and its tables after its end.
 func (t *translator) finish(index uint32) *function {
 	const entryBytes = 4
@@ -271,7 +269,7 @@ func (t *translator) finish(index uint32) *function {
 	code := make([]inst, words, words+(tableBytes+int(instBytes)-1)/int(instBytes))
 	entries := tableWords(code[words:cap(code)])
 	for i, in := range t.code {
-		distance := func(l label) uint32 { return (t.arrival(l) - uint32(i)) * instBytes }
+		distance := func(l label) uint32 { return (t.arrival(l) - 1 - uint32(i)) * instBytes }
 		if in.op == opJump {
 			if there := t.code[t.arrival(label(in.c))]; there.op == opReturn || there.op == opReturnValue {
 				in = there
