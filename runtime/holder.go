@@ -1,6 +1,9 @@
 package runtime
 
-import goruntime "runtime"
+import (
+	goruntime "runtime"
+	"sync"
+)
 
 // holder returns what tells the calling goroutine from all others, and from the states of a store.
 func holder() uintptr {
@@ -13,11 +16,13 @@ func holder() uintptr {
 // goroutineNumber reads the heading of a stack trace, "goroutine 1 [running]:",
 // which is the only way without assembly, and takes some microseconds.
 func goroutineNumber() (n uintptr) {
-	const start = len("goroutine ")
-	var heading [start + 21]byte
+	heading := headings.Get().(*[32]byte)
+	defer headings.Put(heading)
 	goruntime.Stack(heading[:], false)
-	for i := start; heading[i] != ' '; i++ {
+	for i := len("goroutine "); heading[i] != ' '; i++ {
 		n = 10*n + uintptr(heading[i]-'0')
 	}
 	return n
 }
+
+var headings = sync.Pool{New: func() any { return new([32]byte) }}

@@ -225,6 +225,7 @@ func (m *mapping) pool() (evicted *mapping) {
 // abandon frees the pages but keeps their addresses, for a slice that may still be used.
 func (m *mapping) abandon() {
 	if inGoHeap {
+		clear(bytesAt(m.base, uintptr(m.size)))
 		m.unmap()
 		return
 	}

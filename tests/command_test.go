@@ -239,7 +239,7 @@ func TestCommandOthers(t *testing.T) {
 		"wast absent.wast good/a.wast":       {1, `.*absent.wast: no such file.*\n1 passed, 1 failed, 0 skipped\n`, ""},
 		"wast data":                          failsWith(`no .wast files`),
 
-		"version":    {stdout: `wasmjit \S+ go\S+ \w+/\w+\n`},
+		"version":    {stdout: `wasmjit \S+ go\S+ \w+/\w+\nGuests are (compiled, with --bounds=\w+|interpreted: .+)\n`},
 		"help":       {stdout: `(?s).*\n  run .*\n  validate .*`},
 		"help run":   {stdout: `(?s)Usage: wasmjit run .*--dir=HOST.*--perf-dir.*`},
 		"wast -h":    {stdout: `(?s)Usage: wasmjit wast .*`},

@@ -33,16 +33,6 @@ func TestTiersAgreeOnLaterFeatures(t *testing.T) {
 	compareTiers(t, laterSeeds, difftest.Wasmjit{Tier: wasmjit.TierOptimized, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t))
 }
 
-// Machine code takes the machine's results for relaxed SIMD, and the interpreter the deterministic ones.
-func TestInterpreterAgreesOnLaterFeatures(t *testing.T) {
-	t.Parallel()
-	seeds := laterSeeds
-	seeds.Features &^= wasm.FeatureRelaxedSIMD
-	difftest.Compare(t, seeds, difftest.Wasmjit{Tier: wasmjit.TierBaseline}.Engine(t),
-		difftest.Wasmjit{Tier: wasmjit.TierInterpreter}.Engine(t),
-		difftest.Wasmjit{Tier: wasmjit.TierInterpreter, Limits: wasmjit.Limits{CollectAlways: true}}.Engine(t))
-}
-
 // compareTiers holds to the baseline the optimizer, and tier-up at random calls and loop heads.
 func compareTiers(t *testing.T, seeds difftest.Seeds, more ...difftest.Engine) {
 	t.Parallel()

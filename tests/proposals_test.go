@@ -26,12 +26,12 @@ var contradicted = map[string][]int{
 func runInEveryTier(t *testing.T, limits wasmjit.Limits, folder string, patterns ...string) {
 	var paths []string
 	for _, pattern := range patterns {
-		matches, _ := filepath.Glob(filepath.Join(folder, pattern))
+		matches, _ := scriptsIn(folder, pattern)
 		if paths = append(paths, matches...); len(matches) == 0 {
 			t.Fatalf("no script matches %s", pattern)
 		}
 	}
-	for _, config := range []wasmjit.Config{{Tier: wasmjit.TierBaseline}, {Tier: wasmjit.TierOptimized}, {}, {TierUpAfter: 1}} {
+	for _, config := range []wasmjit.Config{{Tier: wasmjit.TierBaseline}, {Tier: wasmjit.TierOptimized}, {Tier: wasmjit.TierInterpreter}, {}, {TierUpAfter: 1}} {
 		t.Run(fmt.Sprint(config.Tier, config.TierUpAfter), func(t *testing.T) {
 			t.Parallel()
 			engine, err := wasmjit.NewEngine(config)

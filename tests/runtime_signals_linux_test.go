@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"runtime/pprof"
@@ -21,34 +20,11 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
-	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/perfspew"
 )
 
 // These tests pin what the engine assumes of Go's runtime. A broken assumption
 // hangs or crashes, so each runs in a process of its own.
-
-const isolatedVariable = "WASMJIT_TEST_ISOLATED"
-
-// isolatedOutput runs test in a child process with the added environment.
-func isolatedOutput(t *testing.T, test func(), env ...string) (string, error) {
-	if os.Getenv(isolatedVariable) == t.Name() {
-		test()
-		t.SkipNow() // the parent judges the outcome
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, testenv.Self(t), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-	cmd.Env = append(append(os.Environ(), env...), isolatedVariable+"="+t.Name())
-	output, err := cmd.CombinedOutput()
-	return string(output), err
-}
-
-func isolated(t *testing.T, test func(), env ...string) {
-	if output, err := isolatedOutput(t, test, env...); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-}
 
 // inBothChains runs test in each tier and chain mode, while the collector, the
 // tracer and all of Go's profilers run.

@@ -34,7 +34,7 @@ func succeeded[T any](v T, err error) T {
 }
 
 func inSandboxes(t *testing.T, test func(s sandbox)) {
-	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized} {
+	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized, wasmjit.TierInterpreter} {
 		t.Run(tier.String(), func(t *testing.T) { test(newSandbox(t, tier)) })
 	}
 }

@@ -132,6 +132,9 @@ func (s sandbox) guestCategory() sampler.Category {
 
 func TestSamplerAttachesToRunningGuest(t *testing.T) {
 	inSandboxes(t, func(s sandbox) {
+		if s.engine.Tier() == wasmjit.TierInterpreter {
+			s.Skip("its samples have no frames of Go")
+		}
 		isolated(s.T, func() {
 			run := i32Func(s.loadSampled(), "run")
 			ctx, cancel := context.WithCancel(s.Context())

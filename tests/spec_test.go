@@ -1,6 +1,8 @@
 package tests
 
 import (
+	 "math/bits"
+	 "slices"
 	"errors"
 	"os"
 	"os/exec"
@@ -46,10 +48,16 @@ var scriptModes = []struct {
 // warmCacheVariable gives a child process the cache that its parent has filled.
 const warmCacheVariable = "WASMJIT_TEST_WARM_CACHE"
 
+// scriptsIn leaves out a script whose memory is too large for a 32-bit process.
+func scriptsIn(folder, pattern string) ([]string, error) {
+	files, err := filepath.Glob(filepath.Join(folder, pattern))
+	return slices.DeleteFunc(files, func(file string) bool { return bits.UintSize == 32 && filepath.Base(file) == "memory_large.wast" }), err
+}
+
 // runScripts runs the scripts of a folder in each mode, and then again in a new
 // process, from the cache that they have filled.
 func runScripts(t *testing.T, folder string) {
-	files, err := filepath.Glob(filepath.Join(folder, "*.wast"))
+	files, err := scriptsIn(folder, "*.wast")
 	if len(files) == 0 {
 		t.Fatalf("no scripts in %s: %v", folder, err)
 	}
@@ -111,6 +119,9 @@ func engineWith(t *testing.T, config wasmjit.Config) *wasmjit.Engine {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)
+	}
+	if why := engine.WhyInterpreted(); why != nil && (config.TierUpAfter > 0 || config.CacheDir != "") {
+		t.Skip(why)
 	}
 	t.Cleanup(func() {
 		if err := errors.Join(engine.Close(), engine.CacheErr()); err != nil {

@@ -14,6 +14,9 @@ func compile(s *settings, operands []string) error {
 	if s.engine.Tier == wasmjit.TierAuto {
 		s.engine.Tier = wasmjit.TierOptimized // auto would compile nothing
 	}
+	if s.engine.Tier == wasmjit.TierInterpreter {
+		return usagef("the interpreter compiles nothing; to check a module, use validate")
+	}
 	if len(operands) != 1 {
 		return usagef("compile takes one module")
 	}

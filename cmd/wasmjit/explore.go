@@ -49,6 +49,9 @@ func exploreModule(s *settings, operands []string) error {
 	if len(operands) != 1 {
 		return usagef("explore takes one module")
 	}
+	if s.engine.Tier == wasmjit.TierInterpreter {
+		return usagef("explore shows machine code, and the interpreter has none")
+	}
 	path := operands[0]
 	s.allowSourcesOf(path)
 	binary, err := s.readModule(path)

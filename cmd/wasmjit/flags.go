@@ -43,7 +43,7 @@ type option struct {
 }
 
 var options = [...]option{
-	{"tier", "=auto|baseline|opt", "auto compiles on first use and optimizes what is hot", (*settings).setTier},
+	{"tier", "=auto|baseline|opt|interp", "auto compiles on first use and optimizes what is hot", (*settings).setTier},
 	{"tier-up-after", "=N", "Optimize after N calls and loop turns, in the foreground", (*settings).setTierUpAfter},
 	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
 	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},

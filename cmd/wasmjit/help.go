@@ -105,8 +105,14 @@ func version(_ *settings, operands []string) error {
 		release = info.Main.Version
 	}
 	fmt.Printf("wasmjit %s %s %s/%s\n", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	if _, err := wasmjit.NewEngine(wasmjit.Config{}); err != nil {
-		fmt.Println("This machine cannot run guests:", err)
+	engine, err := wasmjit.NewEngine(wasmjit.Config{})
+	if err != nil {
+		return err
 	}
-	return nil
+	if why := engine.WhyInterpreted(); why != nil {
+		fmt.Println("Guests are interpreted:", why)
+	} else {
+		fmt.Printf("Guests are compiled, with --bounds=%v\n", engine.Bounds())
+	}
+	return engine.Close()
 }

@@ -42,13 +42,17 @@ func (w *stopwatch) print(engine *wasmjit.Engine, ended time.Time) {
 	if err := engine.CacheErr(); err != nil {
 		cacheNote += "; cannot write: " + printable(err.Error())
 	}
+	executeNote := "with the compiling that the guest waited for"
+	if sum.Interpreted > 0 {
+		executeNote = fmt.Sprintf("with translating %d functions to %d bytes of bytecode", sum.Interpreted, sum.CodeBytes)
+	}
 	for _, row := range [...]struct {
 		name string
 		took time.Duration
 		note string
 	}{
 		{"load", w.loading, "from the file to a module that can start"},
-		{"execute", ended.Sub(w.began) - w.loading, "with the compiling that the guest waited for"},
+		{"execute", ended.Sub(w.began) - w.loading, executeNote},
 		{"total", time.Since(w.began), "of which, summed over threads:"},
 		{"  validate", sum.ValidateTime, "apart from compiling"},
 		{"  baseline", sum.BaselineTime, fmt.Sprintf("%d functions", sum.Baseline)},

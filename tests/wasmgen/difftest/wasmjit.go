@@ -30,6 +30,9 @@ func ConfiguredEngine(t testing.TB, config wasmjit.Config) *wasmjit.Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { engine.Close() })
+	if why := engine.WhyInterpreted(); why != nil && config.TierUpAfter > 0 {
+		t.Skip(why)
+	}
 	return engine
 }
 
