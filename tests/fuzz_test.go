@@ -135,10 +135,7 @@ func observe(t *testing.T, engine *wasmjit.Engine, binary []byte, seed uint64, l
 	instance, err := store.Instantiate(ctx, module, recordingImports(module, &seen))
 	exports, random := module.Exports(), rand.New(rand.NewPCG(seed, 1))
 	for goesOn(err) {
-		if _, threw := errors.AsType[*wasmjit.Exception](err); threw {
-			err = difftest.Uncaught
-		}
-		fmt.Fprintln(&seen, err)
+		fmt.Fprintln(&seen, describeError(err))
 		describeExports(&seen, instance, exports)
 		fuel, _ := store.Fuel()
 		if steps = append(steps, fuzzStep{seen.String(), fuel}); len(steps) == limit || instance == nil || len(exports) == 0 {
@@ -153,6 +150,14 @@ func observe(t *testing.T, engine *wasmjit.Engine, binary []byte, seed uint64, l
 		}
 	}
 	return steps
+}
+
+// describeError leaves out the ids of types, which depend on what else the process holds.
+func describeError(err error) string {
+	if trap, ok := errors.AsType[*wasmjit.Trap](err); ok {
+		return trap.Error()
+	}
+	return fmt.Sprintf("%T", err)
 }
 
 func edgyNumbers(random *rand.Rand) []uint64 {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 	"weak"
@@ -132,6 +133,30 @@ func TestDroppedModulesAndEnginesAreReclaimed(t *testing.T) {
 			collectUntil(func() bool { return weakEngine.Value() == nil && !hasGuestCode() })
 		}
 	})
+}
+
+func TestGoroutinesDropAndCloseBesideTheCollector(t *testing.T) {
+	s, binary := newSandbox(t, wasmjit.TierAuto), succeeded(text.Parse([]byte(tenantGuest)))
+	var tenants sync.WaitGroup
+	for range 4 {
+		tenants.Go(func() {
+			for i := range int32(100) {
+				module := succeeded(s.engine.Compile(s.Context(), binary))
+				in := newTenant(s.Context(), module, i)
+				swap := i32Func(in, "swap")
+				switch i % 4 {
+				case 0:
+					s.expect(module.Close(), nil)
+				case 1:
+					defer in.Close()
+				case 2:
+					runtime.GC() // while only swap refers to the store
+				}
+				s.equal(succeeded(swap(s.Context(), 0)), i)
+			}
+		})
+	}
+	tenants.Wait()
 }
 
 func TestASharedMemoryOutlivesTheDroppedStoreThatMadeIt(t *testing.T) {

@@ -180,8 +180,12 @@ func Values(types []wasmjit.ValType, slots []uint64) []wasmjit.Value {
 			values[i] = wasmjit.V128Value([16]byte(binary.LittleEndian.AppendUint64(low, next())))
 		case wasmjit.FuncRef:
 			values[i] = wasmjit.FuncRefValue(nil)
-		default:
+		case wasmjit.ExternRef:
 			values[i] = wasmjit.ExternRefValue(nil)
+		case wasmjit.ExnRef:
+			values[i] = wasmjit.ExnRefValue(nil)
+		default:
+			values[i] = wasmjit.AnyRefValue(nil)
 		}
 	}
 	return values
