@@ -170,6 +170,9 @@ var explainers sync.Pool
 // Explain compiles a function of m again, and lists what each piece of its code
 // does. counting says that m is lazy. It is safe for concurrent use.
 func Explain(m *codegen.Module, f *codegen.Func, counting bool) (codegen.Listing, error) {
+	if f.Kind == codegen.InterpretedFunc {
+		return listInstructions(m.Module, f.Index)
+	}
 	w, _ := explainers.Get().(*worker)
 	if w == nil || w.module != m {
 		w = newWorker(m)

@@ -7,6 +7,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/compiler/interp"
 	rt "github.com/wasmjit/wasmjit/runtime"
+	"github.com/wasmjit/wasmjit/wasm"
 )
 
 // loadInterpreted only validates, since each function is translated when it is first called.
@@ -20,4 +21,18 @@ func loadInterpreted(ctx context.Context, m *codegen.Module, o Options) (*Progra
 		return nil, err
 	}
 	return &Program{Module: module, stats: Stats{ValidateTime: time.Since(start)}}, nil
+}
+
+// listInstructions explains an interpreted function, whose body stands for its code.
+func listInstructions(m *wasm.Module, index uint32) (listing codegen.Listing, err error) {
+	var r wasm.Reader
+	defer r.Catch(&err)
+	listing = codegen.Listing{{}}
+	for r.Reset(m, index); r.Depth() > 0; {
+		op := r.Next()
+		pos := r.Offset() - m.Funcs[index].Start
+		listing = append(listing, codegen.Line{PC: pos, Pos: pos})
+		r.Skip(op)
+	}
+	return listing, nil
 }

@@ -20,6 +20,9 @@ const (
 	DirectEntry      = Kind(codegen.DirectEntry)      // from Go, with arguments in registers
 	HostExit         = Kind(codegen.HostExit)         // from a guest to Go
 	OtherStub        = Kind(codegen.OtherStub)
+	// InterpretedFunc has no machine code, so only a sampler meets it. Its addresses
+	// are offsets in its module.
+	InterpretedFunc = Kind(codegen.InterpretedFunc)
 )
 
 // samply colours a frame by the prefix of its name, and knows only the prefixes
@@ -31,6 +34,7 @@ var kinds = [...]struct{ name, prefix, tier string }{
 	DirectEntry:      {"direct entry", "Trampoline: ", ""},
 	HostExit:         {"host exit", "Trampoline: ", ""},
 	OtherStub:        {"stub", "Trampoline: ", ""},
+	InterpretedFunc:  {"interpreted function", "Interpreter: ", "interp"},
 }
 
 func (k Kind) String() string {
@@ -48,6 +52,9 @@ func (k Kind) String() string {
 // whatever names the guest chose.
 type Code struct{ impl rt.Code }
 
+// Sampled is for package sampler alone, and may change.
+func Sampled(c rt.Code) Code { return Code{c} }
+
 // Addr returns the address of the first instruction.
 func (c Code) Addr() uintptr { return c.impl.Addr() }
 
@@ -57,7 +64,7 @@ func (c Code) Size() uint32 { return c.impl.Size }
 // Kind says what the code is, and for a function which tier compiled it.
 func (c Code) Kind() Kind { return Kind(c.impl.Kind) }
 
-// Tier returns "baseline" or "opt" for a function, and "" for a stub.
+// Tier returns "baseline", "opt" or "interp" for a function, and "" for a stub.
 func (c Code) Tier() string { return kinds[c.Kind()].tier }
 
 // LoopEntry reports whether the code is a version of its function that takes over

@@ -63,6 +63,7 @@ func (c *Caller) carryOut(b abi.Builtin, in *Instance, regs *[5]uint64) (err err
 	case abi.ArrayInitData, abi.ArrayInitElem:
 		err = in.initArray(ctx, b == abi.ArrayInitData, a[0], a[1], a[2], a[3], uint32(a[4]))
 	case abi.Poll:
+		c.sampleAtPoll()
 		err = s.poll()
 	case abi.TierUp:
 		*result = uint64(in.module.supplier.TierUp(uint32(a[0]), uint32(a[1])))

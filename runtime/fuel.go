@@ -16,8 +16,9 @@ const pollInterval = 1 << 20
 
 // meter holds a store's fuel: the count that running code takes from, and the rest.
 type meter struct {
-	count   *int64 // nil before the first call
-	reserve int64
+	count     *int64 // nil before the first call
+	reserve   int64
+	pollClock pollClock
 }
 
 // Fuel returns the fuel that is left.

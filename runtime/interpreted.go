@@ -129,6 +129,7 @@ func (c *Caller) Builtin(b abi.Builtin, context uintptr, args []uint64) (uint64,
 // Poll is what a Machine does every so often.
 func (c *Caller) Poll() error {
 	yield()
+	c.sampleAtPoll()
 	return c.checkContext()
 }
 

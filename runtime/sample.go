@@ -13,4 +13,6 @@ type Sample struct {
 	// or generated code, innermost first.
 	Stack     []uintptr
 	Truncated bool // outer frames are missing
+	// Code is parallel to Stack in the sample of a PollSampler, and otherwise nil.
+	Code []Code
 }

@@ -47,8 +47,11 @@ func (p profileSettings) start() (finish func(), err error) {
 		return nil, fmt.Errorf("cannot create the profile: %w", err)
 	}
 	return func() {
-		if err := file.Finish(s.Stop()); err != nil {
+		profile := s.Stop()
+		if err := file.Finish(profile); err != nil {
 			fmt.Fprintln(os.Stderr, "wasmjit: cannot write the profile:", printable(err.Error()))
+		} else if profile.AtPolls > 0 && p.name != "-" { // the table says so itself
+			fmt.Fprintln(os.Stderr, "wasmjit:", sampler.PollNote)
 		}
 	}, nil
 }

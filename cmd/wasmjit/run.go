@@ -36,6 +36,10 @@ func run(s *settings, operands []string) error {
 	if s.stopsOnSignal() {
 		ctx = untilSignal(ctx)
 	}
+	if s.engine.Tier == wasmjit.TierInterpreter && (s.engine.Perf != "" || s.vtune) {
+		return usagef("the interpreter has no machine code to describe to a profiler; use --profile")
+	}
+	s.profile.options.AtPolls = s.engine.Tier == wasmjit.TierInterpreter || s.engine.Bounds == wasmjit.BoundsExplicit
 	finishProfile, err := s.profile.start()
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func annotate(p *Profile, instructions []instruction, places []place) (a Annotat
 		location := p.Stacks[s.Stack].Location
 		periods, at, code := int(s.CPU/p.Period), &p.Locations[location], codeAt[location]
 		a.Samples += periods
-		if at.WasmOffset == 0 {
+		if at.WasmOffset == 0 || code.Kind() == perfspew.InterpretedFunc {
 			continue
 		}
 		if known[code] == nil {

@@ -14,10 +14,12 @@ const (
 	inherits role = iota // most Go functions
 	compiles
 	collects
-	explains // the sampler's own work, which is left out
+	explains   // the sampler's own work, which is left out
+	interprets // left out too, since the guest samples itself
 	// The rest are generated code.
 	runsBaseline
 	runsOptimized
+	runsInterpreted
 	passesOn
 	preempts
 	requestsCode
@@ -36,6 +38,8 @@ func (r role) categories(context Category) (own, callees Category) {
 		return Baseline, Host
 	case runsOptimized:
 		return Optimized, Host
+	case runsInterpreted:
+		return Interpreted, Host
 	case passesOn:
 		return Stub, context
 	case preempts:
@@ -52,6 +56,8 @@ func roleOfCode(code perfspew.Code) role {
 		return runsBaseline
 	case code.Kind() == perfspew.OptimizedFunc:
 		return runsOptimized
+	case code.Kind() == perfspew.InterpretedFunc:
+		return runsInterpreted
 	case code.Name() == abi.StubPreempt.String():
 		return preempts
 	case code.Name() == abi.StubCompile.String():
@@ -68,6 +74,7 @@ var goRoles = [...]struct {
 	role   role
 }{
 	{modulePath + ".(*Engine).Compile", compiles},
+	{modulePath + "/compiler/interp.(*machine).", interprets},
 	{modulePath + "/compiler.", compiles},
 	{modulePath + "/compiler/", compiles},
 	{modulePath + "/wasm/text.Parse", compiles},

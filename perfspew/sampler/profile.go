@@ -13,6 +13,9 @@ type Profile struct {
 	Duration time.Duration
 	Period   time.Duration // the processor time between samples that was asked for
 	Lost     int           // samples that were taken faster than they could be read
+	// AtPolls counts the samples that guests took of themselves. Those lie at calls and
+	// branches, have no frames of Go, and go by the clock.
+	AtPolls int
 
 	Samples   []Sample // oldest first
 	Stacks    []Stack  // a caller comes before its callees
@@ -86,18 +89,19 @@ type Category uint8
 
 // The categories.
 const (
-	Go        Category = iota // the rest of the program, and Go's runtime
-	Baseline                  // a guest's baseline code
-	Optimized                 // a guest's optimized code
-	Stub                      // generated code that all guests share, such as memory.copy
-	Host                      // Go that a guest called
-	Compiler                  // reading, validating and compiling modules
-	Collector                 // collecting a guest's garbage
+	Go          Category = iota // the rest of the program, and Go's runtime
+	Baseline                    // a guest's baseline code
+	Optimized                   // a guest's optimized code
+	Stub                        // generated code that all guests share, such as memory.copy
+	Host                        // Go that a guest called
+	Compiler                    // reading, validating and compiling modules
+	Collector                   // collecting a guest's garbage
+	Interpreted                 // a guest that is interpreted
 
 	NumCategories
 )
 
-var categoryNames = [NumCategories]string{"Go", "Baseline", "Optimized", "Stub", "Host", "Compile", "Collector"}
+var categoryNames = [NumCategories]string{"Go", "Baseline", "Optimized", "Stub", "Host", "Compile", "Collector", "Interpreted"}
 
 func (c Category) String() string {
 	if c >= NumCategories {
@@ -105,6 +109,9 @@ func (c Category) String() string {
 	}
 	return categoryNames[c]
 }
+
+// PollNote is what an output says of a profile that has samples AtPolls.
+const PollNote = "guests were sampled at their polls: times are approximate, and host functions count for their callers"
 
 // Callers yields the indexes of a stack's locations, innermost first.
 func (p *Profile) Callers(stack int) iter.Seq[int] {

@@ -67,7 +67,7 @@ func (r *resolver) addStacks(calls []call, places []place) []int {
 			caller, context = stacks[c.caller], inherited[c.caller]
 		}
 		place := places[c.instruction]
-		if hidden[i] = place.role == explains || c.caller != None && hidden[c.caller]; hidden[i] {
+		if hidden[i] = place.role == explains || place.role == interprets || c.caller != None && hidden[c.caller]; hidden[i] {
 			stacks[i] = None
 			continue
 		}

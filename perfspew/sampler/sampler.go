@@ -7,11 +7,15 @@
 //
 // The sub-packages firefox, pprof and table write a [Profile], and output chooses
 // among them by a file's name. A sampler can start, pause and stop while guests
-// run, and works beside runtime/pprof. It needs Linux on amd64 or arm64.
+// run, and works beside runtime/pprof.
+//
+// That takes signals, and Linux on amd64 or arm64. Interpreted guests, and elsewhere
+// all guests, sample themselves when they poll. Such a sample has no frames of Go.
 package sampler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -33,6 +37,9 @@ type Options struct {
 	// Rate is from 1 to MaxRate, or 0 for DefaultRate. The kernel takes at most one
 	// sample in each of its ticks; each then stands for more time.
 	Rate int
+	// AtPolls installs no signal handler, as on a system that has no other way. Guests
+	// then appear only if they poll: when interpreted, with explicit checks, or with fuel.
+	AtPolls bool
 }
 
 // Sampler records what all threads of the process spend processor time on. Its
@@ -40,14 +47,16 @@ type Options struct {
 // each sample, each distinct stack, and the listing and module of each function
 // that it has seen.
 type Sampler struct {
-	impl    *rt.Sampler
+	signals *rt.Sampler // or nil
+	polls   *rt.PollSampler
 	began   int64 // on the clock of perfspew.Now
 	stop    func() *Profile
 	batches []batch
 
 	explainer explainer
 
-	// The runtime delivers one sample at a time.
+	mu           sync.Mutex // guards what follows
+	atPolls      int
 	samples      []Sample           // whose Stack is one of calls
 	calls        intern.Table[call] // a tree
 	instructions intern.Table[instruction]
@@ -68,8 +77,7 @@ type batch struct {
 	funcs int
 }
 
-// Start starts sampling. It fails if another Sampler is running, and with
-// [errors.ErrUnsupported] on a system that has no sampler.
+// Start starts sampling. It fails if another Sampler is running.
 func Start(options Options) (*Sampler, error) {
 	rate := cmp.Or(options.Rate, DefaultRate)
 	if rate < 1 || rate > MaxRate {
@@ -77,13 +85,15 @@ func Start(options Options) (*Sampler, error) {
 	}
 	p := &Profile{Start: time.Now(), Period: time.Second / time.Duration(rate)}
 	s := &Sampler{began: perfspew.Now()}
-	var err error
-	if s.impl, err = rt.StartSampler(p.Period, s.add); err != nil {
+	if err := s.start(p.Period, options.AtPolls); err != nil {
 		return nil, fmt.Errorf("cannot start the sampler: %w", err)
 	}
 	unsubscribe := perfspew.Subscribe(perfspew.Observer{Load: s.noteBatch})
 	s.stop = sync.OnceValue(func() *Profile {
-		p.Lost = s.impl.Stop()
+		if s.polls.Stop(); s.signals != nil {
+			p.Lost = s.signals.Stop()
+		}
+		p.AtPolls = s.atPolls
 		unsubscribe()
 		p.Duration = s.since(perfspew.Now())
 		s.resolve(p)
@@ -92,11 +102,29 @@ func Start(options Options) (*Sampler, error) {
 	return s, nil
 }
 
+func (s *Sampler) start(period time.Duration, atPolls bool) (err error) {
+	if !atPolls && rt.Init() == nil {
+		if s.signals, err = rt.StartSampler(period, s.add); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	if s.polls, err = rt.StartPollSampler(period, s.signals == nil, s.add); err != nil && s.signals != nil {
+		s.signals.Stop()
+	}
+	return err
+}
+
+func (s *Sampler) setPaused(paused bool) {
+	if s.polls.SetPaused(paused); s.signals != nil {
+		s.signals.SetPaused(paused)
+	}
+}
+
 // Pause stops taking samples until Resume.
-func (s *Sampler) Pause() { s.impl.SetPaused(true) }
+func (s *Sampler) Pause() { s.setPaused(true) }
 
 // Resume undoes Pause.
-func (s *Sampler) Resume() { s.impl.SetPaused(false) }
+func (s *Sampler) Resume() { s.setPaused(false) }
 
 // Stop ends sampling and works out names and lines, which needs no engine or module
 // to be open. Further calls return the same Profile.
@@ -108,12 +136,22 @@ func (s *Sampler) since(now int64) time.Duration { return time.Duration(now - s.
 const truncatedPC = 0
 
 func (s *Sampler) add(sample rt.Sample) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if sample.Code != nil {
+		s.atPolls++
+	}
 	stack := None
 	if sample.Truncated {
 		stack = s.calls.Index(call{None, s.instructions.Index(instruction{pc: truncatedPC})})
 	}
-	for _, pc := range slices.Backward(sample.Stack) {
-		code, isGenerated := perfspew.Lookup(pc)
+	for i, pc := range slices.Backward(sample.Stack) {
+		code, isGenerated := perfspew.Code{}, true
+		if sample.Code != nil {
+			code = perfspew.Sampled(sample.Code[i])
+		} else {
+			code, isGenerated = perfspew.Lookup(pc)
+		}
 		index, added := s.instructions.Add(instruction{pc, code, isGenerated})
 		if added && isGenerated {
 			s.explainer.request(code)

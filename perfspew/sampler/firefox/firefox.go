@@ -16,13 +16,14 @@ import (
 )
 
 var colors = [sampler.NumCategories]string{
-	sampler.Go:        "grey", // the viewer needs one grey category
-	sampler.Baseline:  "blue",
-	sampler.Optimized: "green",
-	sampler.Stub:      "lightblue",
-	sampler.Host:      "yellow",
-	sampler.Compiler:  "purple",
-	sampler.Collector: "orange",
+	sampler.Go:          "grey", // the viewer needs one grey category
+	sampler.Interpreted: "red",
+	sampler.Baseline:    "blue",
+	sampler.Optimized:   "green",
+	sampler.Stub:        "lightblue",
+	sampler.Host:        "yellow",
+	sampler.Compiler:    "purple",
+	sampler.Collector:   "orange",
 }
 
 // A goroutine wanders between threads, so samples are put on tracks by what they do.

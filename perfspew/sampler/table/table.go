@@ -48,7 +48,9 @@ func Write(w io.Writer, p *sampler.Profile) error {
 	if p.Lost > 0 {
 		fmt.Fprintf(out, "; %d more were lost", p.Lost)
 	}
-	fmt.Fprintln(out)
+	if fmt.Fprintln(out); p.AtPolls > 0 {
+		fmt.Fprintf(out, "(%s)\n", sampler.PollNote)
+	}
 	if s.cpu > 0 {
 		s.printCategories(out)
 		s.printFuncs(out)
