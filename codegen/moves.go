@@ -21,6 +21,13 @@ type Move struct {
 // disjoint cycles, in which each place has one reader; each is broken by parking
 // one value in a temporary.
 type Moves struct {
+	recorded []Move
+	// written is the registers among the destinations. Unless tangled is set, no move
+	// reads what an earlier one writes, so the order of recording is safe.
+	written      RegSet
+	writesMemory bool
+	tangled      bool
+
 	pending []pendingMove
 	ordered []Move
 	// byDst is an open-addressed table of indexes into pending, plus one.
@@ -38,22 +45,40 @@ const noMove, moveDone = -1, -1
 // Add records a move. Places are registers or slots, and distinct ones do not
 // overlap. A source may also be a constant.
 func (p *Moves) Add(k wasm.Kind, dst, src Operand) {
-	if dst != src {
-		p.pending = append(p.pending, pendingMove{Move: Move{dst, src, k}, writer: noMove})
+	if dst == src {
+		return
+	}
+	p.recorded = append(p.recorded, Move{dst, src, k})
+	if src.IsReg() {
+		p.tangled = p.tangled || p.written.Has(src.Reg)
+	} else if p.writesMemory && src.Mode == ModeMem {
+		p.tangled = true
+	}
+	if dst.IsReg() {
+		p.written |= dst.Reg.Set()
+	} else {
+		p.writesMemory = true
 	}
 }
 
 // Reset forgets the recorded moves.
-func (p *Moves) Reset() { p.pending = p.pending[:0] }
+func (p *Moves) Reset() {
+	p.recorded, p.written, p.writesMemory, p.tangled = p.recorded[:0], 0, false, false
+}
 
 // Resolve forgets the recorded moves and returns them in a safe order, valid
-// until its next call. At most one temporary is live at a time, and none during
+// until another is added. At most one temporary is live at a time, and none during
 // the move of a constant.
 func (p *Moves) Resolve(generalTemp, vectorTemp Reg) []Move {
-	p.ordered = p.ordered[:0]
-	if len(p.pending) > 1 {
-		p.findWriters()
+	moves, tangled := p.recorded, p.tangled
+	if p.Reset(); !tangled {
+		return moves
 	}
+	p.pending, p.ordered = p.pending[:0], p.ordered[:0]
+	for _, m := range moves {
+		p.pending = append(p.pending, pendingMove{Move: m, writer: noMove})
+	}
+	p.findWriters()
 	for i := range p.pending {
 		p.orderChain(int32(i))
 	}
@@ -62,7 +87,6 @@ func (p *Moves) Resolve(generalTemp, vectorTemp Reg) []Move {
 			p.orderCycle(int32(i), generalTemp, vectorTemp)
 		}
 	}
-	p.Reset()
 	return p.ordered
 }
 

@@ -20,8 +20,11 @@ type control struct {
 }
 
 func (c *Compiler) open(t *wasm.FuncType) *control {
-	c.controls = append(c.controls, control{typ: t, height: int32(len(c.stack) - len(t.Params)), arity: int32(len(t.Results)), outerHandler: c.handler})
-	return c.control(0)
+	// Filling it in place spares a copy, which would have to wait for the stores.
+	c.controls = append(c.controls, control{})
+	ctl := c.control(0)
+	ctl.typ, ctl.height, ctl.arity, ctl.outerHandler = t, int32(len(c.stack)-len(t.Params)), int32(len(t.Results)), c.handler
+	return ctl
 }
 
 func (c *Compiler) control(depth uint32) *control { return &c.controls[len(c.controls)-1-int(depth)] }
