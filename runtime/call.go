@@ -93,9 +93,12 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 	s.suspended, c.sp = append(s.suspended, outer.sp), 0
 	defer func() { s.nestedSlots[outer.depth], s.suspended, *c = c.slots, s.suspended[:len(s.suspended)-1], outer }()
 	if run(top, link) {
-		return c.failure()
+		err = c.failure()
 	}
-	return nil
+	if outer.depth == 0 {
+		s.returnStack()
+	}
+	return err
 }
 
 // place returns enter's top and link. A call from a host function goes on below
@@ -109,7 +112,7 @@ func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
 			return 0, 0, err
 		}
 	}
-	top = cmp.Or(s.caller.sp&^(abi.FrameAlign-1), s.stackTop)
+	top = cmp.Or(s.caller.sp&^(abi.FrameAlign-1), s.stack.top())
 	if top < s.stack.header.limit+entryBytes+stackBytes {
 		return 0, 0, &Trap{Kind: abi.TrapStackOverflow}
 	}

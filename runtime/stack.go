@@ -17,7 +17,10 @@ const (
 	// MaxStack is the largest size of a guest stack.
 	MaxStack = slotSize - 1<<20
 
-	maxPooledStacks = 64
+	// A stack takes two of the 65,530 mappings that Linux allows a process, and Go dies
+	// without any. So only the first stores keep theirs between calls.
+	maxKeptStacks, maxStacks = 4 << 10, 16 << 10
+	maxPooledStacks          = 64
 	// A pooled stack keeps this much resident.
 	warmStack = 64 << 10
 )
@@ -52,26 +55,29 @@ func (s *stack) inGuard(addr uintptr) bool { return s.header.limit-1-addr < abi.
 
 func (s *stack) unmap() { unmap(s.header.limit-abi.StackGuard, uint64(s.size+abi.StackGuard)) }
 
-// stacks is the pool. A Store takes a stack for its first call and keeps it.
+// stacks is the pool. A Store takes a stack when it is first called.
 var stacks struct {
 	sync.Mutex
 	idle  []*stack
 	inUse int
 }
 
-func takeStack(size uintptr) (s *stack, err error) {
+func takeStack(size uintptr) (s *stack, mayKeep bool, err error) {
 	stacks.Lock()
 	defer stacks.Unlock()
+	if stacks.inUse == maxStacks {
+		return nil, false, fmt.Errorf("%w: %d guest stacks are in use", ErrLimit, maxStacks)
+	}
 	if i := slices.IndexFunc(stacks.idle, func(s *stack) bool { return s.size == size }); i >= 0 {
 		s = stacks.idle[i]
 		stacks.idle = slices.Delete(stacks.idle, i, i+1)
 	} else if s, err = mapStack(size); err != nil {
-		return nil, fmt.Errorf("cannot map a guest stack: %w", err)
+		return nil, false, fmt.Errorf("%w: cannot map a guest stack: %w", ErrLimit, err)
 	}
 	if stacks.inUse++; stacks.inUse == 1 {
 		setBackstop(true)
 	}
-	return s, nil
+	return s, stacks.inUse <= maxKeptStacks, nil
 }
 
 func mapStack(size uintptr) (*stack, error) {
@@ -116,21 +122,34 @@ func (s *stack) release() {
 	stacks.idle = append(stacks.idle, s)
 }
 
-// takeStack gives the store the stack that it keeps.
-func (s *Store) takeStack() (err error) {
+// takeStack gives the store a stack. Only one that it keeps allows the quickest calls.
+func (s *Store) takeStack() error {
 	size := uintptr(s.limits.Stack)
 	if s.limits.Checks.Signalless {
 		size += abi.StackSlack
 	}
-	if s.stack, err = takeStack(alignUp(size, pageSize)); err != nil {
+	stack, mayKeep, err := takeStack(alignUp(size, pageSize))
+	if err != nil {
 		return err
 	}
-	s.held.stack = s.stack
-	s.stackTop, s.stack.header.count, s.meter.count = s.stack.top(), 0, &s.stack.header.count
+	s.stack, s.held.stack, stack.header.count, s.meter.count = stack, stack, 0, &stack.header.count
+	if mayKeep {
+		s.stackTop = stack.top()
+	}
 	for _, in := range s.instances {
 		in.setAddress(abi.ContextStackLimit, s.stackLimit())
 	}
 	return nil
+}
+
+// returnStack ends an outermost call that has returned. One that panics keeps even a
+// borrowed stack, which the chain of frames may still lead through.
+func (s *Store) returnStack() {
+	if s.stack != nil && s.stackTop == 0 {
+		s.meter = meter{reserve: s.meter.total()}
+		s.stack.release()
+		s.stack, s.held.stack = nil, nil
+	}
 }
 
 func (s *Store) stackLimit() uintptr {

@@ -57,14 +57,18 @@ func collectUntil(done func() bool) {
 	}
 }
 
-func TestTenThousandInstancesLiveAtOnce(t *testing.T) {
+// There are more of them than addresses for guards, or mappings for stacks.
+func TestFortyThousandInstancesLiveAtOnce(t *testing.T) {
 	isolated(t, func() {
 		s := newSandbox(t, wasmjit.TierAuto)
-		module, instances := s.compile(tenantGuest), make([]*wasmjit.Instance, 10_000)
+		module, instances := s.compile(tenantGuest), make([]*wasmjit.Instance, 40_000)
 		for i := range instances {
 			instances[i] = newTenant(s.Context(), module, int32(i))
 		}
-		t.Logf("%+v", currentFootprint())
+		if now := currentFootprint(); now.mappings > 45_000 {
+			t.Errorf("%+v leaves Go too few mappings", now)
+		}
+		s.expect(errorOf(instances[len(instances)-1].Func("allocate").Call(s.Context())), nil)
 		for i, in := range instances {
 			s.equal(succeeded(i32Func(in, "swap")(s.Context(), 0)), int32(i))
 			s.expect(in.Close(), nil)
