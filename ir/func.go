@@ -14,6 +14,7 @@ package ir
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -87,6 +88,9 @@ type Code struct {
 func (c *Code) Reset() {
 	c.Insts, c.Pos, c.Pool = append(c.Insts[:0], Inst{}), append(c.Pos[:0], 0), append(c.Pool[:0], 0)
 }
+
+// Reserve makes room for n instructions, which spares the copies that growing by steps would take.
+func (c *Code) Reserve(n int) { c.Insts, c.Pos = slices.Grow(c.Insts, n), slices.Grow(c.Pos, n) }
 
 // List returns the list at an offset in the pool.
 func (c *Code) List(at uint32) []Value { return c.Pool[at+1:][:c.Pool[at]] }

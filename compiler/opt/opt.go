@@ -33,6 +33,9 @@ const (
 	maxSteps     = 1 << 30
 )
 
+// maxReserved bounds the instructions for which a body's size alone makes room.
+const maxReserved = 1 << 18
+
 // Compiler compiles the functions of one module, one at a time, into one assembler.
 type Compiler struct {
 	// Check verifies the function after each pass.
@@ -141,6 +144,7 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	}()
 	body := &c.module.Funcs[index]
 	c.ir.Reset(c.module.Module, index)
+	c.ir.Reserve(min(int(body.End-body.Start)/2, maxReserved))
 	c.ir.EntryLoop = loop
 	c.ir.Budget.Set(min(baseSteps+stepsPerByte*int64(body.End-body.Start), maxSteps))
 	if err := c.translator.Translate(c.module, &c.ir); err != nil {

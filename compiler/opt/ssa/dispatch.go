@@ -1,6 +1,8 @@
 package ssa
 
 import (
+	"slices"
+
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -13,11 +15,14 @@ import (
 // Thread sends each jump through a dispatch to its real target, and gives the
 // fresh call of a resumable function a path that avoids the dispatch.
 func (c *Converter) Thread(f *ir.Func) {
+	c.threaded = c.threaded[:0]
 	for i := range f.Edges {
 		e := &f.Edges[i]
 		if dispatch := &f.Blocks[e.To]; isDispatch(f, dispatch) && len(f.Succs(&f.Blocks[e.From])) <= 2 {
 			if selector, ok := lastConstant(f, &f.Blocks[e.From], f.Insts[dispatch.Start].Index()); ok {
-				e.To = f.Succs(dispatch)[tableCase(f, f.Terminator(dispatch), selector)].To
+				if e.To = f.Succs(dispatch)[tableCase(f, f.Terminator(dispatch), selector)].To; f.Blocks[e.From].Start > dispatch.Start {
+					c.threaded = append(c.threaded, e.From)
+				}
 			}
 		}
 	}
@@ -26,7 +31,43 @@ func (c *Converter) Thread(f *ir.Func) {
 		first = f.Succs(entry)[0].To
 	}
 	if b := &f.Blocks[first]; f.Terminator(b).Op == wasm.BrTable && c.resumes(f, first) {
+		if isSpent(f, first) {
+			c.dropSelections(f, f.Insts[b.Start].Index())
+		}
 		bypass(f, first)
+	}
+	skipEmptyBlocks(f)
+}
+
+// isSpent reports whether a block is a dispatch that only the entry leads to, and whose variable nothing else reads.
+func isSpent(f *ir.Func, id ir.BlockID) bool {
+	b := &f.Blocks[id]
+	if !isDispatch(f, b) || slices.ContainsFunc(f.Edges, func(e ir.Edge) bool { return e.To == id && e.From != ir.Entry }) {
+		return false
+	}
+	reads := func(in ir.Inst) bool { return in.Op == wasm.LocalGet && in.Index() == f.Insts[b.Start].Index() }
+	return !slices.ContainsFunc(f.Insts[:b.Start], reads) && !slices.ContainsFunc(f.Insts[b.End:], reads)
+}
+
+// dropSelections empties the threaded blocks that did nothing but set a spent selector.
+// They ended in a branch to a loop's head, so no other block uses their constants.
+func (c *Converter) dropSelections(f *ir.Func, selector uint32) {
+	for _, id := range c.threaded {
+		b := &f.Blocks[id]
+		if in := f.Insts[b.Start:b.End]; len(in) == 3 && in[0].Op == ir.Const && in[1].Op == wasm.LocalSet && in[1].Index() == selector && in[2].Op == wasm.Br {
+			b.Start += 2
+		}
+	}
+}
+
+// skipEmptyBlocks leads edges past the blocks that only jump, since most passes pay for each block.
+func skipEmptyBlocks(f *ir.Func) {
+	const maxChain = 4
+	for i := range f.Edges {
+		e := &f.Edges[i]
+		for n := 0; n < maxChain && f.Insts[f.Blocks[e.To].Start].Op == wasm.Br; n++ {
+			e.To = f.Succs(&f.Blocks[e.To])[0].To
+		}
 	}
 }
 

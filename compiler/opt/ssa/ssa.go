@@ -23,13 +23,14 @@ type Converter struct {
 	builder ir.Builder
 	sets
 
-	renamed []ir.Value // by old value
-	current []ir.Value // by variable; None is its initial zero
-	undo    []binding
-	tree    []node // by block
-	path    []ir.BlockID
-	reached []bool
-	pruned  bool // an edge has been removed
+	renamed  []ir.Value // by old value
+	current  []ir.Value // by variable; None is its initial zero
+	undo     []binding
+	tree     []node // by block
+	path     []ir.BlockID
+	reached  []bool
+	threaded []ir.BlockID // those that jumped back to a dispatch
+	pruned   bool         // an edge has been removed
 }
 
 type binding struct {
@@ -51,6 +52,7 @@ func (c *Converter) Convert(f *ir.Func) {
 	c.sets.find(f)
 	c.old, f.Code = f.Code, c.old
 	f.Code.Reset()
+	f.Reserve(len(c.old.Insts))
 	c.builder.Reset(f, len(c.old.Insts))
 	c.renamed, c.current = ir.Zeroed(c.renamed, len(c.old.Insts)), ir.Zeroed(c.current, len(f.Vars))
 	c.undo = c.undo[:0]
