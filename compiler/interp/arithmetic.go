@@ -110,7 +110,7 @@ func (t *translator) binary(op wasm.Op) {
 	case y.form == constant && forms.wide != 0 && isNear(x.home):
 		t.produce(out, inst{op: forms.wide, d: uint16(t.operand(x)), b: uint32(y.n), c: uint32(y.n >> 32)})
 	case op == wasm.I32Add && (t.fuseProduct(x, y) || t.fuseProduct(y, x)):
-	case forms.slots != 0:
+	case forms.slots != 0 && !(numeric.OddNaNs && width == 0):
 		t.produce(out, inst{op: forms.slots, d: uint16(op), b: t.operand(x), c: t.operand(y)})
 	default:
 		t.produce(out, inst{op: opBinary, d: uint16(op), b: t.operand(x), c: t.operand(y)})
@@ -274,6 +274,9 @@ func quickVector(op wasm.Op) op {
 
 func (t *translator) vector(op wasm.Op) {
 	in := inst{op: quickVector(op), d: uint16(op)}
+	if numeric.OddNaNs {
+		in.op = opVector
+	}
 	if op.Class() == wasm.ClassBinary {
 		in.c = t.operand(t.pop())
 	}

@@ -2,6 +2,8 @@ package numeric
 
 import (
 	"math"
+	"runtime"
+	"unsafe"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -12,11 +14,23 @@ type float interface{ float32 | float64 }
 
 func toF32(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }
 func toF64(bits uint64) float64 { return math.Float64frombits(bits) }
-func ofF32(x float32) uint64    { return uint64(math.Float32bits(x)) }
-func ofF64(x float64) uint64    { return math.Float64bits(x) }
+func ofF32(x float32) uint64    { return uint64(math.Float32bits(quiet(x))) }
+func ofF64(x float64) uint64    { return math.Float64bits(quiet(x)) }
 
-// Sqrt32 is exact, since a float64 has more than twice the digits.
-func Sqrt32(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+// OddNaNs says that the machine's quiet bit has the opposite meaning, so that Go's
+// operators on floats are not the whole meaning of the instructions.
+const OddNaNs = runtime.GOARCH == "mips" || runtime.GOARCH == "mipsle" || runtime.GOARCH == "mips64" || runtime.GOARCH == "mips64le"
+
+// quiet makes the result of arithmetic one that WebAssembly allows.
+func quiet[F float](x F) F {
+	if OddNaNs && x != x {
+		if unsafe.Sizeof(x) == 4 {
+			return F(math.Float32frombits(0x7fc << 20))
+		}
+		return F(math.Float64frombits(0x7ff8 << 48))
+	}
+	return x
+}
 
 // round quiets a NaN, which the functions of package math need not do.
 func round[F float](x F, how func(float64) float64) F {
@@ -30,14 +44,14 @@ func round[F float](x F, how func(float64) float64) F {
 
 func minimum[F float](x, y F) F {
 	if x != x || y != y {
-		return x + y
+		return quiet(x + y)
 	}
 	return min(x, y)
 }
 
 func maximum[F float](x, y F) F {
 	if x != x || y != y {
-		return x + y
+		return quiet(x + y)
 	}
 	return max(x, y)
 }
@@ -57,7 +71,7 @@ func unaryFloat(op wasm.Op, x uint64) uint64 {
 	case wasm.F64Ceil, wasm.F64Floor, wasm.F64Trunc, wasm.F64Nearest:
 		return ofF64(round(toF64(x), roundings[op-wasm.F64Ceil]))
 	case wasm.F32Sqrt:
-		return ofF32(Sqrt32(toF32(x)))
+		return ofF32(float32(math.Sqrt(float64(toF32(x))))) // exact, with more than twice the digits
 	case wasm.F64Sqrt:
 		return ofF64(math.Sqrt(toF64(x)))
 	case wasm.F32ConvertI32S:

@@ -201,6 +201,6 @@ func multiplyAdd[F float](d, x, y, z *V128, negated bool) {
 		if negated {
 			product = -product
 		}
-		*lane[F](d, i) = product + *lane[F](z, i)
+		*lane[F](d, i) = quiet(product + *lane[F](z, i))
 	}
 }
