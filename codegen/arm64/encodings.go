@@ -86,7 +86,6 @@ const (
 	CBZ   Enc = 0x34000000
 	CBNZ  Enc = 0x35000000
 	TBZ   Enc = 0x36000000
-	TBNZ  Enc = 0x37000000
 	BR    Enc = 0xd61f0000
 	BLR   Enc = 0xd63f0000
 	RET   Enc = 0xd65f03c0
@@ -171,5 +170,4 @@ const (
 const (
 	orVectors   Enc = 0x4ea01c00 // orr .16b
 	clearVector Enc = 0x6f00e400 // movi .2d, #0
-	fillVector  Enc = 0x6f07e7e0 // movi .2d, #-1
 )

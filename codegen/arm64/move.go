@@ -102,7 +102,6 @@ func (m *Masm) loadPooled(k wasm.Kind, dst Reg, c Operand) {
 }
 
 func (m *Masm) zeroVector(r Reg) { m.put(clearVector | rd(r)) }
-func (m *Masm) onesVector(r Reg) { m.put(fillVector | rd(r)) }
 
 // AddMove records one of the moves that EmitMoves makes at once. Destinations
 // are distinct registers or slots; a source may also be a constant.
