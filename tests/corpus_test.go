@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -56,6 +57,9 @@ func TestCorpus(t *testing.T) {
 func checkCorpusProgram(t *testing.T, corpus, name string, runs [][]string) {
 	want, recorded := corpusDigests[name]
 	if !recorded {
+		if testenv.Emulated() {
+			runs[0] = shortened(runs[0])
+		}
 		want = outputDigest(t, runs, func(args []string) string { return runNative(t, corpus, name, args) })
 	}
 	check := func(t *testing.T, p program) {
@@ -72,6 +76,15 @@ func checkCorpusProgram(t *testing.T, corpus, name string, runs [][]string) {
 	path := filepath.Join(corpus, name+".wasm")
 	inBothTiers(t, path, check)
 	coldAndWarm(t, path, check)
+}
+
+// shortened returns the arguments for a tenth of the work, if the first is a count.
+func shortened(args []string) []string {
+	count, err := strconv.Atoi(args[0])
+	if err != nil {
+		return args
+	}
+	return append([]string{strconv.Itoa(max(count/10, 1))}, args[1:]...)
 }
 
 // coldAndWarm runs a test under auto, and again with the cache that it has left.

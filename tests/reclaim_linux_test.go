@@ -16,6 +16,7 @@ import (
 	"weak"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/testenv"
 	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
@@ -78,6 +79,7 @@ func TestFortyThousandInstancesLiveAtOnce(t *testing.T) {
 
 // While instances are dropped Go's collector is off, so that only the engine's own pacing bounds them.
 func TestFootprintStaysFlat(t *testing.T) {
+	testenv.Native(t, "the footprint is the emulator's")
 	for name, c := range map[string]struct {
 		drop func(*wasmjit.Instance) error
 		most footprint // beyond that at the start
