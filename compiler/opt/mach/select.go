@@ -154,6 +154,10 @@ func (s *Selector) selectByClass(in *ir.Inst) {
 		if !s.selectFusion(in) && !s.selectAddress(in) && !s.selectAndNot(in) {
 			s.binary(in)
 		}
+	case wasm.ClassReplaceLane:
+		if s.inRegisters(in); target.Form(in.Op).Has(codegen.Tied) {
+			s.inst.Tied = 1
+		}
 	default:
 		s.inRegisters(in)
 	}
