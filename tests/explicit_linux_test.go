@@ -13,10 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/testenv"
 )
 
 // limitAddresses leaves the process so many bytes of address space beyond what it has.
 func limitAddresses(t *testing.T, room uint64) {
+	testenv.Native(t, "the limit is ignored")
 	pages := succeeded(strconv.ParseUint(strings.Fields(string(succeeded(os.ReadFile("/proc/self/statm"))))[0], 10, 64))
 	limit := pages*uint64(os.Getpagesize()) + room
 	if err := unix.Setrlimit(unix.RLIMIT_AS, &unix.Rlimit{Cur: limit, Max: limit}); err != nil {

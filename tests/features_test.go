@@ -313,7 +313,7 @@ func TestMoreMemoriesThanThePoolHolds(t *testing.T) {
 func TestASmallModuleCannotFillTheArena(t *testing.T) {
 	values := strings.Repeat("i64 ", 1000)
 	source := `(func $wide (param ` + values + `) (result ` + values + `) unreachable)` +
-		strings.Repeat(`(func (result `+values+`) `+strings.Repeat("i64.const 0 ", 1000)+strings.Repeat("call $wide ", 300)+")", 10)
+		strings.Repeat(`(func (result `+values+`) `+strings.Repeat("i64.const 0 ", 1000)+strings.Repeat("call $wide ", 300)+")", 20)
 	s := newSandbox(t, wasmjit.TierBaseline)
 	_, err := s.engine.Compile(s.Context(), succeeded(text.Parse([]byte(source))))
 	s.expect(err, wasmjit.ErrLimit)
