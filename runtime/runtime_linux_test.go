@@ -238,7 +238,7 @@ func TestUnplannedFaultsAreNotTraps(t *testing.T) {
 
 func TestArenaReturnsToOnePiece(t *testing.T) {
 	prepare(t, oneFunc)
-	whole := must(arena.take(64<<20, 64<<20, pageSize))
+	whole := must(arena.take(pageSize<<13, pageSize<<13, pageSize))
 	defer arena.give(whole, false)
 	a := codeArena{free: []extent{whole}}
 	random := rand.New(rand.NewPCG(1, 2))
