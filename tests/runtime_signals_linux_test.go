@@ -273,14 +273,25 @@ func callerOfGuest(ctx context.Context, spin func(context.Context, int32) (int32
 	spin(ctx, 0)
 }
 
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	succeeded(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano())
+}
+
 func TestRuntimeGoProfilerShowsGuestTime(t *testing.T) {
 	isolated(t, func() {
 		s := newSandbox(t, wasmjit.TierAuto)
 		spin := i32Func(s.loadEndless(), "loop")
 		var profile bytes.Buffer
 		s.expect(pprof.StartCPUProfile(&profile), nil)
-		ctx, cancel := context.WithTimeout(s.Context(), 300*time.Millisecond)
-		defer cancel()
+		ctx, cancel := context.WithCancel(s.Context())
+		go func() {
+			defer cancel()
+			for end := processorTime() + 500*time.Millisecond; processorTime() < end; {
+				time.Sleep(20 * time.Millisecond)
+			}
+		}()
 		callerOfGuest(ctx, spin)
 		pprof.StopCPUProfile()
 		names := string(succeeded(io.ReadAll(succeeded(gzip.NewReader(&profile)))))
