@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/perfspew"
 )
 
@@ -142,7 +143,11 @@ func TestRuntimeTrapsBesideGoFaults(t *testing.T) {
 		signal.Notify(signals)
 		signal.Reset()
 		var all sync.WaitGroup
-		for range 16 {
+		guests := 16
+		if testenv.Emulated() {
+			guests = 2
+		}
+		for range guests {
 			s := s.limited(wasmjit.Limits{Stack: 16 << 10})
 			in := s.loadFaulting(func(*wasmjit.Caller, int32) (int32, error) { return int32(*nowhere), nil })
 			all.Go(func() {
@@ -273,12 +278,6 @@ func callerOfGuest(ctx context.Context, spin func(context.Context, int32) (int32
 	spin(ctx, 0)
 }
 
-func processorTime() time.Duration {
-	var usage syscall.Rusage
-	succeeded(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano())
-}
-
 func TestRuntimeGoProfilerShowsGuestTime(t *testing.T) {
 	isolated(t, func() {
 		s := newSandbox(t, wasmjit.TierAuto)
@@ -288,7 +287,7 @@ func TestRuntimeGoProfilerShowsGuestTime(t *testing.T) {
 		ctx, cancel := context.WithCancel(s.Context())
 		go func() {
 			defer cancel()
-			for end := processorTime() + 500*time.Millisecond; processorTime() < end; {
+			for end := processTime() + 500*time.Millisecond; processTime() < end; {
 				time.Sleep(20 * time.Millisecond)
 			}
 		}()
