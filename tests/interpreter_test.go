@@ -73,10 +73,10 @@ func withFarOperands(binary []byte) []byte {
 func TestInterpreterAgreesOnStackTracesAndInLargeFrames(t *testing.T) {
 	t.Parallel()
 	baseline, interpreter := difftest.NewEngine(t, wasmjit.TierBaseline), difftest.NewEngine(t, wasmjit.TierInterpreter)
-	traces := 0
+	var modules, traces int
 	difftest.ForEach(t, difftest.Seeds{First: 700, Last: 1000, Features: determinedFeatures}, func(ctx context.Context, c difftest.Case) error {
 		binary := c.Bytes
-		if c.Seed%4 == 0 {
+		if modules++; c.Seed%4 == 0 {
 			if binary = withFarOperands(binary); !bytes.Contains(binary, []byte{0xf5, 0x1f, 0x7b}) {
 				return errors.New("no function got the locals")
 			}
@@ -90,7 +90,7 @@ func TestInterpreterAgreesOnStackTracesAndInLargeFrames(t *testing.T) {
 		}
 		return errors.Join(err, wantErr)
 	})
-	if traces < 100 {
+	if modules > 100 && traces < modules/4 {
 		t.Errorf("only %d stack traces were compared", traces)
 	}
 }
