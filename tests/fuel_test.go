@@ -128,6 +128,20 @@ func TestFuelEndsACallExactly(t *testing.T) {
 	}
 }
 
+// A dispatch at the head of a loop is paid for ahead, but not by a branch that leaves the loop.
+func TestFuelSufficesToLeaveADispatchLoop(t *testing.T) {
+	const cost = 5
+	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized, wasmjit.TierInterpreter} {
+		s := sandbox{T: t, engine: engineWith(t, wasmjit.Config{Tier: tier, Fuel: true})}.limited(wasmjit.Limits{})
+		leave := i32Func(s.load(`(func (export "leave") (param i32) (result i32)
+		  (loop (block (block (br_table 0 1 (local.get 0)))) (br_if 0 (local.get 0))) (i32.const 7))`, nil), "leave")
+		for fuel, want := range map[uint64]error{cost - 1: wasmjit.ErrFuel, cost: nil} {
+			s.expect(s.store.SetFuel(fuel), nil)
+			s.expect(errorOf(leave(t.Context(), 0)), want)
+		}
+	}
+}
+
 func TestFuelNeedsItsEngine(t *testing.T) {
 	if _, err := engineWith(t, wasmjit.Config{}).NewStore(wasmjit.Limits{Fuel: 1}); err == nil || !strings.Contains(err.Error(), "Config.Fuel") {
 		t.Errorf("got %v", err)

@@ -54,8 +54,9 @@ func (m *Meter) Prepare(module *codegen.Module, index uint32) (err error) {
 		l := &m.labels[r.label]
 		if owed += r.Units; !l.decided {
 			l.owed, l.decided = owed, true
-			if l.tests && m.runs[i+1].switches {
+			if l.tests && !l.conditional && m.runs[i+1].switches {
 				// Paying ahead leaves a dispatch without code of its own, so that jumps can pass it by.
+				// A branch that is not taken would pay for it too, and could fail its test for that.
 				l.owed = -m.runs[i+1].Units
 			}
 		}

@@ -25,6 +25,8 @@ type label struct {
 	owed    int32
 	decided bool
 	tests   bool // a branch to it does
+	// conditional means that some branch to it may not be taken.
+	conditional bool
 }
 
 // paidUp is the label of calls, returns and the function itself.
@@ -113,17 +115,17 @@ func (s *splitter) instruction(op wasm.Op) {
 		s.finish(s.newLabel(), false)
 		s.open = append(s.open, frame{ifRun: int32(len(s.runs))})
 	case wasm.ClassBr:
-		s.branch(r.Br())
+		s.branch(r.Br(), false)
 		s.current.dead = true
 	case wasm.ClassBrIf:
-		s.branch(r.BrIf())
+		s.branch(r.BrIf(), true)
 	case wasm.ClassBrOnNull:
-		s.branch(r.BrOnNull())
+		s.branch(r.BrOnNull(), true)
 	case wasm.ClassBrOnNonNull:
-		s.branch(r.BrOnNonNull())
+		s.branch(r.BrOnNonNull(), true)
 	case wasm.ClassBrOnCast:
 		depth, _, _ := r.BrOnCast(op)
-		s.branch(depth)
+		s.branch(depth, true)
 	case wasm.ClassBrTable:
 		tests := false
 		for _, depth := range r.BrTable() {
@@ -146,8 +148,9 @@ func (s *splitter) instruction(op wasm.Op) {
 	}
 }
 
-func (s *splitter) branch(depth uint32) {
+func (s *splitter) branch(depth uint32, conditional bool) {
 	l := s.labelAt(depth)
+	s.labels[l].conditional = s.labels[l].conditional || conditional
 	s.finish(l, s.labels[l].tests)
 }
 
