@@ -25,9 +25,9 @@ const (
 	maxAtoms = firstQuotient + 6
 
 	// productReach bounds the instructions between the upper halves' product and a
-	// result, and productDepth the nesting of a result.
+	// result, and productSteps the operations that are read for one of its terms.
 	productReach = 48
-	productDepth = 8
+	productSteps = 16
 	maxTerms     = 6
 )
 
@@ -42,6 +42,7 @@ type product struct {
 	x, y      Value
 	at        Value
 	dividends []combination // of the quotients
+	steps     int           // that are left
 }
 
 // noteProduct looks for the product of an upper half and another half.
@@ -81,7 +82,7 @@ func (b *Builder) foldProduct(in *Inst) Value {
 	var termRoom, otherRoom [maxTerms]Value
 	others := otherRoom[:0]
 	for _, term := range b.terms(append(termRoom[:0], in.X(), in.Y())) {
-		if part, ok := b.combine(term, productDepth); ok {
+		if part, ok := b.read(term); ok {
 			sum = sum.plus(part.combination)
 		} else {
 			others = append(others, term)
@@ -93,9 +94,12 @@ func (b *Builder) foldProduct(in *Inst) Value {
 		return None
 	}
 	result := b.Add(Inst{Head: Head{Op: MulHighU, Type: wasm.KindI64}, A: uint32(p.x), B: uint32(p.y)})
+	at := p.at
+	p.at = None // or each of these sums could take a further term apart, to any depth
 	for _, term := range others {
 		result = b.binary(wasm.I64Add, result, term)
 	}
+	p.at = at
 	return result
 }
 
@@ -119,8 +123,8 @@ func (b *Builder) isLowProduct(upper, lower Value) bool {
 	if !ok || count != 32 || masked == None || high {
 		return false
 	}
-	low, ok := b.combine(masked, 1)
-	got, ok2 := b.combine(shifted, productDepth)
+	low, ok := b.read(masked)
+	got, ok2 := b.read(shifted)
 	want, ok3 := b.product.middle()
 	for i := range got.combination {
 		got.combination[i] = int64(int32(got.combination[i])) // the shift drops the rest
@@ -128,10 +132,15 @@ func (b *Builder) isLowProduct(upper, lower Value) bool {
 	return ok && ok2 && ok3 && low.combination == combination{lowLow: 1} && got.combination == want
 }
 
-// combine reads a value as a combination.
-func (b *Builder) combine(v Value, depth int) (result bounded, ok bool) {
+// read returns a value as a combination.
+func (b *Builder) read(v Value) (bounded, bool) {
+	b.product.steps = productSteps
+	return b.combine(v)
+}
+
+func (b *Builder) combine(v Value) (result bounded, ok bool) {
 	in, p := b.inst(v), &b.product
-	if depth == 0 {
+	if p.steps--; p.steps < 0 {
 		return result, false
 	}
 	if in.Op == wasm.I64Mul {
@@ -144,10 +153,10 @@ func (b *Builder) combine(v Value, depth int) (result bounded, ok bool) {
 		return result, x == p.x && y == p.y
 	}
 	if in.Op == wasm.I64Add {
-		if result, ok = b.combine(in.X(), depth-1); !ok {
+		if result, ok = b.combine(in.X()); !ok {
 			return result, false
 		}
-		y, ok := b.combine(in.Y(), depth-1)
+		y, ok := b.combine(in.Y())
 		most, carry := bits.Add64(result.max, y.max, 0)
 		return bounded{result.plus(y.combination), most}, ok && carry == 0
 	}
@@ -155,7 +164,7 @@ func (b *Builder) combine(v Value, depth int) (result bounded, ok bool) {
 	if whole == None {
 		return result, false
 	}
-	if result, ok = b.combine(whole, depth-1); !ok {
+	if result, ok = b.combine(whole); !ok {
 		return result, false
 	}
 	q, ok := p.quotient(result.combination)
