@@ -113,7 +113,7 @@ func (s *Store) place(stackBytes uintptr) (top, link uintptr, err error) {
 		}
 	}
 	top = cmp.Or(s.caller.sp&^(abi.FrameAlign-1), s.stack.top())
-	if top < s.stack.header.limit+entryBytes+stackBytes {
+	if top < s.stackLimit()+entryBytes+stackBytes {
 		return 0, 0, &Trap{Kind: abi.TrapStackOverflow}
 	}
 	if profilers.Load() > 0 {

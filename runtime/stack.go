@@ -124,11 +124,7 @@ func (s *stack) release() {
 
 // takeStack gives the store a stack. Only one that it keeps allows the quickest calls.
 func (s *Store) takeStack() error {
-	size := uintptr(s.limits.Stack)
-	if s.limits.Checks.Signalless {
-		size += abi.StackSlack
-	}
-	stack, mayKeep, err := takeStack(alignUp(size, pageSize))
+	stack, mayKeep, err := takeStack(alignUp(uintptr(s.limits.Stack)+s.stackSlack(), pageSize))
 	if err != nil {
 		return err
 	}
@@ -156,5 +152,13 @@ func (s *Store) stackLimit() uintptr {
 	if s.stack == nil {
 		return 0
 	}
-	return s.stack.header.limit + abi.StackSlack
+	return s.stack.header.limit + s.stackSlack()
+}
+
+// stackSlack is the room that signalless code needs to report an overflow.
+func (s *Store) stackSlack() uintptr {
+	if s.limits.Checks.Signalless {
+		return abi.StackSlack
+	}
+	return 0
 }

@@ -3,8 +3,10 @@
 package tests
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/internal/testenv"
+	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
 // limitAddresses leaves the process so many bytes of address space beyond what it has.
@@ -89,6 +92,67 @@ func TestShortOfAddressesChoosesExplicitChecks(t *testing.T) {
 			s.equal(succeeded(i32Func(in, "grow")(s.Context(), 60000)), int32(-1))
 			s.expectConfined(in)
 		})
+	})
+}
+
+// However a memory comes to move, each name for it leads to the new place afterwards.
+func TestEveryRouteFindsAMovedMemory(t *testing.T) {
+	const owner = `(import "host" "grow" (func $host)) (memory (export "memory") 1) (tag $left)
+	  (func $grow (export "grow") (drop (memory.grow (i32.const 9))))
+	  (func (export "host") (return_call $host))
+	  (func (export "throw") (call $grow) (throw $left))`
+	const importer = `(import "host" "memory" (memory $first 1)) (import "host" "memory" (memory $again 1))
+	  (import "host" "grow" (func $grow)) (import "host" "host" (func $host)) (import "host" "throw" (func $throw))
+	  (memory $own 1) (memory $wide i64 1) (memory $shared 1 1 shared) (table funcref (elem $grow))
+	  (func $tail (return_call $grow))
+	  (func $inlined (drop (memory.grow $again (i32.const 9))))
+	  (func $local (loop (call $inlined)))
+	  (func (export "run") (param i32) (result i32)
+	    (i32.store $first (local.get 0) (i32.const 1)) (i32.store $again offset=4 (local.get 0) (i32.const 2))
+	    (i32.store $own (local.get 0) (i32.const 4)) (i32.store $wide (i64.const 8) (i32.const 8))
+	    (i32.store $shared (local.get 0) (i32.const 16))
+	    ROUTE
+	    (i32.load $again (local.get 0)) (i32.add (i32.load $first offset=4 (local.get 0)))
+	    (i32.add (i32.load $own (local.get 0))) (i32.add (i32.load $wide (i64.const 8)))
+	    (i32.add (i32.load $shared (local.get 0))))`
+	isolated(t, func() {
+		limitAddresses(t, 1<<30)
+		inSandboxes(t, func(s sandbox) {
+			for _, route := range []string{
+				"(call $grow)", "(call $host)", "(call $tail)", "(call $inlined)", "(call $local)", "(call_indirect (i32.const 0))",
+				"(block (try_table (catch_all 0) (call $throw)))",
+				"(drop (memory.grow $own (i32.const 9)))", "(drop (memory.grow $wide (i64.const 9)))",
+			} {
+				grow := wasmjit.NewRawHostFunc(wasmjit.FuncType{}, func(c *wasmjit.Caller, _ []uint64) error { return errorOf(c.Memory().Grow(9)) })
+				in := s.load(strings.Replace(importer, "ROUTE", route, 1), s.load(owner, wasmjit.Externs{"grow": grow}))
+				if got, err := i32Func(in, "run")(s.Context(), 8); got != 31 || err != nil {
+					s.Errorf("%s: got %d, %v", route, got, err)
+				}
+			}
+		})
+	})
+}
+
+// The arguments and a profiler's copy of Go's frames must leave room to report the overflow.
+func TestExplicitChecksTrapAtTheStacksEnd(t *testing.T) {
+	isolated(t, func() {
+		defer rt.StartProfiling()()
+		s := sandbox{T: t, engine: engineWith(t, wasmjit.Config{Tier: wasmjit.TierBaseline, Bounds: wasmjit.BoundsExplicit})}.limited(wasmjit.Limits{Stack: 1})
+		var callBelow func(frames int, call func() error) error
+		callBelow = func(frames int, call func() error) error {
+			if frames == 0 {
+				return call()
+			}
+			return callBelow(frames-1, call)
+		}
+		for params := 100; params <= 1000; params += 2 {
+			f := s.load(`(func (export "f") (param`+strings.Repeat(" i64", params)+`))`, nil).Func("f")
+			args := slices.Repeat([]wasmjit.Value{wasmjit.I64Value(0)}, params)
+			err := callBelow(200, func() error { return errorOf(f.Call(s.Context(), args...)) })
+			if err != nil && !errors.Is(err, wasmjit.TrapStackOverflow) {
+				t.Fatal(params, err)
+			}
+		}
 	})
 }
 
