@@ -81,6 +81,27 @@ func (a *acceptor) release() error {
 	return a.close()
 }
 
+// connections bounds the accepted sockets, which stay the host's burden for a
+// while after the guest has closed them.
+type connections struct {
+	places  chan struct{} // holds a token for each
+	closing sync.WaitGroup
+}
+
+func (all *connections) takePlace(ctx context.Context, mayBlock bool) errno {
+	if !mayBlock && len(all.places) == cap(all.places) {
+		return errAgain
+	}
+	select {
+	case all.places <- struct{}{}:
+		return success
+	case <-ctx.Done():
+		return errCanceled
+	}
+}
+
+func (all *connections) givePlace() { <-all.places }
+
 // A connection is an accepted socket.
 type connection struct {
 	conn      io.ReadWriteCloser
@@ -88,7 +109,7 @@ type connection struct {
 	out       sender
 	shut      [2]bool // by direction
 	abandoned bool    // the last write was cancelled, and so is owed nothing
-	closing   *sync.WaitGroup
+	among     *connections
 }
 
 func (c *connection) poll(dir direction) readiness {
@@ -118,11 +139,12 @@ func (c *connection) transfer(ctx context.Context, dir direction, buffers [][]by
 // release closes the connection once its last write has ended or has had its time.
 // The guest does not wait, since even Close can block, as that of TLS does.
 func (c *connection) release() error {
-	c.closing.Go(func() {
+	c.among.closing.Go(func() {
 		if c.out.running() && !c.abandoned {
 			sleep(context.Background(), linger, c.out.done)
 		}
 		c.conn.Close()
+		c.among.givePlace()
 	})
 	return nil
 }
@@ -164,13 +186,17 @@ func sockAccept(c *call) errno {
 	case c.files.full():
 		return errManyFiles
 	}
+	if e := c.connections.takePlace(c.ctx, d.mayBlock()); e != success {
+		return e
+	}
 	conn, e := a.take(c.ctx, d.mayBlock())
 	if e != success {
+		c.connections.givePlace()
 		return e
 	}
 	idle := task{wake: c.wake}
 	accepted := socketDescriptor(&connection{
-		conn: conn, in: reader{task: idle, source: conn}, out: sender{task: idle, sink: conn}, closing: &c.closing,
+		conn: conn, in: reader{task: idle, source: conn}, out: sender{task: idle, sink: conn}, among: &c.connections,
 	})
 	accepted.flags = flags
 	le.PutUint32(out, c.files.add(accepted))

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -164,4 +165,33 @@ func TestSocketErrors(t *testing.T) {
 	check(t, s.Close())
 	_, err := s.net.Accept()
 	same(t, errors.Is(err, net.ErrClosed), true)
+}
+
+// A slowSocket takes until a channel is closed to close.
+type slowSocket struct {
+	io.ReadWriter
+	closed chan struct{}
+}
+
+type slowListener slowSocket
+
+func (s slowSocket) Close() error                  { <-s.closed; return nil }
+func (l slowListener) Accept() (slowSocket, error) { return slowSocket(l), nil }
+func (slowListener) Close() error                  { return nil }
+
+func TestConnectionsCountUntilTheyHaveClosed(t *testing.T) {
+	const maxFiles = 5
+	closed := make(chan struct{})
+	g := newGuest(t, Config{MaxFiles: maxFiles, Listeners: []Listener{NewListener(slowListener{closed: closed})}})
+	letClose := sync.OnceFunc(func() { close(closed) })
+	defer letClose()
+	for range maxFiles {
+		g.expect(success, "fd_close", g.count("sock_accept", listener, 0))
+	}
+	g.expectCancel("sock_accept", listener, 0, result)
+	g.expect(success, "fd_fdstat_set_flags", listener, flagNonblock)
+	g.expect(errAgain, "sock_accept", listener, 0, result)
+	g.expect(success, "fd_fdstat_set_flags", listener, 0)
+	letClose()
+	g.expect(success, "sock_accept", listener, 0, result)
 }

@@ -22,7 +22,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -79,8 +78,8 @@ type System struct {
 	files                  table
 	mounts                 []*os.Root
 	wake                   signal
-	watcher                task           // of files, in poll_oneoff
-	closing                sync.WaitGroup // connections that linger
+	watcher                task // of files, in poll_oneoff
+	connections            connections
 
 	busy    atomic.Bool // guards files and all that follows
 	closed  bool
@@ -110,6 +109,9 @@ func New(config Config) (*System, error) {
 		d := directoryDescriptor(t)
 		d.mountPoint, d.readOnly = mount.Guest, mount.ReadOnly || mount.FS != nil
 		s.files.add(d)
+	}
+	if len(config.Listeners) > 0 {
+		s.connections.places = make(chan struct{}, config.MaxFiles)
 	}
 	for _, l := range config.Listeners {
 		s.files.add(socketDescriptor(&acceptor{task: task{wake: s.wake}, Listener: l}))
@@ -173,7 +175,7 @@ func (s *System) Close() (err error) {
 	for _, root := range s.mounts {
 		err = errors.Join(err, root.Close())
 	}
-	s.closing.Wait()
+	s.connections.closing.Wait()
 	s.files, s.mounts, s.closed = table{}, nil, true
 	return err
 }
