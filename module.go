@@ -42,6 +42,8 @@ type moduleCode struct {
 	// memories that have needed it.
 	mu       sync.Mutex
 	variants []*compiler.Program
+	// varying is held while a variant is compiled.
+	varying rt.Turn
 }
 
 // CompileStats says what compiling a module produced.
@@ -80,7 +82,7 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Module{e, &moduleCode{code: program}}
+	m := &Module{e, &moduleCode{code: program, varying: rt.NewTurn()}}
 	rt.StartLease(&m.lease, m, (*leasedCode)(m.moduleCode))
 	m.lease.Weigh(uint64(program.Stats().CodeBytes))
 	return m, nil
@@ -113,24 +115,51 @@ func (m *Module) instantiate(ctx context.Context, s *rt.Store, imports []rt.Exte
 }
 
 func (m *Module) codeWith(ctx context.Context, checks codegen.Checks) (*compiler.Program, error) {
+	if code := m.existing(checks); code != nil {
+		return code, nil
+	}
+	if _, err := m.varying.Take(ctx); err != nil {
+		return nil, err
+	}
+	defer m.varying.Give()
+	if code := m.existing(checks); code != nil {
+		return code, nil
+	}
+	code, err := m.engine.compile(ctx, m.code.Module.Module.Module, checks)
+	if err != nil {
+		return nil, err
+	}
+	if !m.keep(code) {
+		code.Release()
+		return nil, errModuleClosed
+	}
+	return code, nil
+}
+
+// existing returns the code that has been made with the given checks, or nil.
+func (m *moduleCode) existing(checks codegen.Checks) *compiler.Program {
 	if checks == m.code.Checks {
-		return m.code, nil
+		return m.code
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.closed.Load() {
-		return nil, errModuleClosed
-	}
 	for _, code := range m.variants {
 		if code.Checks == checks {
-			return code, nil
+			return code
 		}
 	}
-	code, err := m.engine.compile(ctx, m.code.Module.Module.Module, checks)
-	if err == nil {
-		m.variants = append(m.variants, code)
+	return nil
+}
+
+// keep adds a variant, unless it is too late for Free to find it.
+func (m *moduleCode) keep(code *compiler.Program) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed.Load() {
+		return false
 	}
-	return code, err
+	m.variants = append(m.variants, code)
+	return true
 }
 
 // programs returns all the code that has been made for m.
