@@ -91,7 +91,9 @@ func TestFuelIsTheNumberOfInstructions(t *testing.T) {
 		}
 		return nil
 	})
-	t.Logf("%d calls were compared", compared)
+	if t.Logf("%d calls were compared", compared); compared == 0 {
+		t.Error("every call trapped")
+	}
 }
 
 func TestFuelEndsACallExactly(t *testing.T) {

@@ -22,7 +22,8 @@ func isolatedOutput(t *testing.T, test func(), env ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, testenv.Self(t), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-	cmd.Env = append(append(os.Environ(), env...), isolatedVariable+"="+t.Name())
+	// glibc would reserve 64 MiB for each new thread, out of the addresses that some tests ration.
+	cmd.Env = append(append(os.Environ(), env...), isolatedVariable+"="+t.Name(), "MALLOC_ARENA_MAX=1")
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
