@@ -41,13 +41,14 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 }
 
 // UnsafeView lends fn the whole memory, at its current size, without copying, and
-// returns fn's error. fn must not keep any part of data, nor use it once the memory
-// has grown: those addresses may later be another guest's, or nobody's.
+// returns fn's error. fn must not keep any part of data: those addresses may later
+// be another guest's, or nobody's. Until fn returns the memory stays where it is, so
+// growth that would have to move it fails, as it can where addresses are short.
 func (m *Memory) UnsafeView(fn func(data []byte) error) error {
 	if m == nil {
 		return ErrMissing
 	}
-	return m.impl().Store().Use(func() error { return fn(m.impl().Bytes()) })
+	return m.impl().View(fn)
 }
 
 // UnsafeBytes returns the whole memory, at its current size, without copying.

@@ -169,7 +169,7 @@ type Direct struct {
 
 // Direct prepares direct calls of f. It needs no Store.Use.
 func (f *Func) Direct() *Direct {
-	d := &Direct{store: f.store, record: f.record, interpreted: f.store.caller.machine != nil}
+	d := &Direct{store: f.store, record: f.record, interpreted: f.store.limits.Checks.Interpreted}
 	for _, t := range f.typ.Params {
 		if isFloat(t) != isFloat(f.typ.Params[0]) {
 			d.mixed = f.typ.Params

@@ -197,10 +197,10 @@ func (m *mapping) resize(size uint64) (err error) {
 }
 
 // release wipes the mapping and pools it. One with huge pages would make the
-// next guest pay for them, so it is not kept.
+// next guest pay for them, and a large block would stay allocated, so they are not kept.
 func (m *mapping) release() {
 	switch {
-	case m.huge, m.former != nil:
+	case m.huge, m.former != nil, inGoHeap && m.span > 2*residentMemory:
 	case m.size <= residentMemory && m.image == nil:
 		clear(bytesAt(m.base, uintptr(m.size)))
 		m = m.pool()

@@ -23,13 +23,15 @@ type memoryRecord struct {
 }
 
 // Memory is a linear memory, as one store has it. It moves when it grows only if it
-// is neither guarded nor shared.
+// is neither guarded nor shared, nor being viewed.
 type Memory struct {
 	*linear
 	store  *Store
 	closed atomic.Bool
 	// checkers are the instances whose code checks bounds, and so must hear of growth.
 	checkers []*Instance
+	// views counts the calls of View that are running.
+	views int
 }
 
 // linear is the memory itself, which several stores may hold if it is shared.
@@ -86,6 +88,9 @@ func (s *Store) newMemory(l wasm.Limits, guarded bool, image *dataImage) (*Memor
 	if !guarded && l.HasMax {
 		limit = min(limit/wasm.PageSize, l.Max) * wasm.PageSize
 	}
+	if inGoHeap && l.Shared {
+		limit = min(limit, max(size, s.roomToPin()))
+	}
 	mapping, err := takeMapping(mappingKind{limit, guarded, l.Shared && !guarded}, size, image)
 	if err != nil && guarded {
 		return nil, ErrUnguarded
@@ -99,6 +104,18 @@ func (s *Store) newMemory(l wasm.Limits, guarded bool, image *dataImage) (*Memor
 	s.memoryUsed += size
 	s.weigh()
 	return m, nil
+}
+
+// roomToPin returns how large another shared memory may become where its room for growth
+// is real memory. The store's limit bounds that room too, or its guests could take any amount.
+func (s *Store) roomToPin() uint64 {
+	room := s.limits.Memory
+	for _, m := range s.memories {
+		if m.pinned {
+			room -= min(room, m.mapping.span)
+		}
+	}
+	return room &^ (wasm.PageSize - 1)
 }
 
 func (s *Store) addMemory(l *linear) *Memory {
@@ -156,6 +173,21 @@ func (m *Memory) Size() uint64 {
 // Bytes returns the memory in place, until it grows or the store is closed.
 func (m *Memory) Bytes() []byte { return bytesAt(m.base(), uintptr(m.record.size.Load())) }
 
+// View gives fn the memory in place, and keeps it there until fn returns. It needs no Store.Use.
+func (m *Memory) View(fn func([]byte) error) error {
+	outermost, err := m.store.acquire()
+	if err != nil {
+		return err
+	}
+	m.views++
+	defer func() {
+		if m.views--; outermost {
+			m.store.release()
+		}
+	}()
+	return fn(m.Bytes())
+}
+
 // Expose is Bytes for a slice that may outlive the store.
 func (m *Memory) Expose() []byte {
 	m.mu.Lock()
@@ -176,6 +208,9 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, err
 	}
 	added := pages * wasm.PageSize
+	if m.views > 0 && size+added > m.mapping.span {
+		return 0, fmt.Errorf("%w: the memory would have to move, and the host has a view of it", ErrLimit)
+	}
 	if err := m.mapping.resize(size + added); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrLimit, err)
 	}
