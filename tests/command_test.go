@@ -169,7 +169,7 @@ func TestCommandRun(t *testing.T) {
 		"imports.wat":                            failsWith(`--preload=\\x1b\[2J=MODULE`),
 		"--invoke=f names.wat":                   {134, "", `wasmjit: .*unreachable.*\n +0: \?\[2J\?fake .*\n`},
 		"":                                       misused(`needs a module`),
-		"--tier=interp --perf hello.wat": misused(`use --profile`),
+		"--tier=interp --perf hello.wat":         misused(`use --profile`),
 		"--tier=turbo hello.wat":                 misused(`want auto, baseline, opt or interp`),
 		"--fuel=1 hello.wat":                     {124, "", `wasmjit: out of fuel\n`},
 		"--bogus=1 hello.wat":                    misused(`not defined: -bogus`),

@@ -1,13 +1,13 @@
 package tests
 
 import (
-	 "math/bits"
-	 "slices"
 	"errors"
+	"math/bits"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
