@@ -1,6 +1,7 @@
 module github.com/wasmjit/wasmjit
 
-go 1.26.0
+// Before this release os.Root, which confines WASI's mounts, follows a link out if a path ends in a slash.
+go 1.26.5
 
 require (
 	github.com/ebitengine/purego v0.11.3 // indirect

@@ -1,6 +1,6 @@
 module github.com/wasmjit/wasmjit/bench
 
-go 1.26.0
+go 1.26.5
 
 require (
 	github.com/samyfodil/wazy v0.8.0
