@@ -185,7 +185,7 @@ func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 func (d *Direct) callGuarded(ctx context.Context, args *Args) (uint64, error) {
 	// The common case is a store at rest, whose Caller need not be saved.
 	s := d.store
-	if !atomic.CompareAndSwapUintptr(&s.user, unused, inGuest) {
+	if inGoHeap || !atomic.CompareAndSwapUintptr(&s.user, unused, inGuest) { // there, naming the holder twice is slow
 		return d.callNested(ctx, args)
 	}
 	defer s.leave()
