@@ -30,6 +30,7 @@ type mapping struct {
 	base       uintptr
 	size, span uint64 // span is all that is mapped
 	huge       bool
+	pieces     int64 // its share of all pieces
 	// image, unless nil, is mapped into it, and is what those pages go back to.
 	image *dataImage
 	// former is where it lay before it moved. That stays mapped, for any slice that was lent.
@@ -46,11 +47,26 @@ type mappingKind struct {
 }
 
 // maxSpans bounds the addresses that memories take for growth and guards. It leaves
-// Go a quarter of 47 bits, and room among the 65,530 mappings that Linux allows.
+// Go a quarter of 47 bits.
 const maxSpans = 96 << 40
 
 // spans is the sum of the mappings' spans.
 var spans atomic.Uint64
+
+// Linux allows a process 65,530 ranges of addresses that differ from their neighbours,
+// and Go dies without any. A guard, an image and huge pages each make two more, and a
+// memory can do without all three.
+const maxPieces = 32_000
+
+// pieces is the sum of the mappings' pieces.
+var pieces atomic.Int64
+
+func mayCut() bool { return pieces.Load() < maxPieces }
+
+func (m *mapping) cut() {
+	m.pieces += 2
+	pieces.Add(2)
+}
 
 // mappings is the pool. A mapping in it holds nothing but zeros and its image.
 var mappings struct {
@@ -78,7 +94,7 @@ func takeMapping(kind mappingKind, size uint64, image *dataImage) (*mapping, err
 func (m *mapping) place(size uint64) error {
 	ample := !cramped.Load() && spans.Load()+m.limit+memoryGuard <= maxSpans
 	switch {
-	case m.guarded && !ample:
+	case m.guarded && !(ample && mayCut()):
 		return errNoAddresses
 	case m.guarded:
 		return m.mapSpan(m.limit + memoryGuard)
@@ -107,11 +123,11 @@ func (m *mapping) mapSpan(span uint64) error {
 	if err != nil {
 		return err
 	}
-	if !m.guarded {
-		if err := protect(base, uintptr(span), writable); err != nil {
-			unmap(base, span)
-			return err
-		}
+	if m.guarded {
+		m.cut()
+	} else if err := protect(base, uintptr(span), writable); err != nil {
+		unmap(base, span)
+		return err
 	}
 	m.base, m.span = base, span
 	spans.Add(span)
@@ -122,6 +138,7 @@ func (m *mapping) unmap() {
 	for ; m != nil; m = m.former {
 		unmap(m.base, m.span)
 		spans.Add(-m.span)
+		pieces.Add(-m.pieces)
 	}
 }
 
@@ -174,8 +191,9 @@ func takeIdle(kind mappingKind, size uint64, image *dataImage) *mapping {
 }
 
 func (m *mapping) adviseFor(size uint64) {
-	if !m.huge && size >= smallMemory+hugePage {
+	if !m.huge && size >= smallMemory+hugePage && mayCut() {
 		m.huge = true
+		m.cut()
 		advise(m.base+smallMemory, uintptr(min(m.limit, m.span)-smallMemory), adviseHugePages)
 	}
 }
@@ -232,6 +250,9 @@ func (m *mapping) abandon() {
 	advise(m.base, uintptr(m.size), adviseZero)
 	unmap(m.base+uintptr(m.size), m.span-m.size)
 	spans.Add(m.size - m.span)
+	if m.guarded {
+		pieces.Add(-1)
+	}
 }
 
 // dropMappings frees the idle mappings of an image that is no longer needed.
@@ -253,8 +274,9 @@ func (m *mapping) load(image *dataImage) bool {
 		return false
 	case m.image == image:
 		return true
-	case image.isReused() && image.mapAt(m.base) == nil:
+	case image.isReused() && mayCut() && image.mapAt(m.base) == nil:
 		m.image = image
+		m.cut()
 		return true
 	}
 	if m.size > residentMemory {

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -74,6 +75,25 @@ func TestFortyThousandInstancesLiveAtOnce(t *testing.T) {
 			s.equal(succeeded(i32Func(in, "swap")(s.Context(), 0)), int32(i))
 			s.expect(in.Close(), nil)
 		}
+	})
+}
+
+// Mapped data and huge pages each cut a memory into more mappings.
+func TestLargeMemoriesWithDataLeaveGoMappings(t *testing.T) {
+	testenv.Native(t, "the footprint is the emulator's")
+	isolated(t, func() {
+		s := newSandbox(t, wasmjit.TierAuto)
+		module := s.compile(`(memory 80) (data (i32.const 65536) "` + strings.Repeat("a", 32<<10) + `")
+		  (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0)))`)
+		instances := make([]*wasmjit.Instance, 12_000)
+		for i := range instances {
+			instances[i] = succeeded(module.Instantiate(s.Context(), nil))
+			s.equal(succeeded(i32Func(instances[i], "load")(s.Context(), 65536)), int32('a'))
+		}
+		if now := currentFootprint(); now.mappings > 45_000 {
+			t.Errorf("%+v leaves Go too few mappings", now)
+		}
+		runtime.KeepAlive(instances)
 	})
 }
 
