@@ -65,6 +65,7 @@ func (v hotView) check(t *testing.T, g testenv.HotGuest, language string) {
 }
 
 func TestSamplerFilesInRealTools(t *testing.T) {
+	testenv.Native(t, "signals arrive only between blocks, so lines mean little")
 	type variant struct {
 		name, language string
 		flags, tiers   []string
@@ -292,6 +293,7 @@ const spinningGuest = "(func $spin (export \"_start\")\n  (loop (br 0)))"
 
 // sampleSpinning runs a module that never ends, and returns what the command says.
 func sampleSpinning(t *testing.T, dir string, binary []byte, flags ...string) string {
+	testenv.Native(t, "the interrupt would come during start-up")
 	module := filepath.Join(dir, "guest.wasm")
 	succeeded(0, os.WriteFile(module, binary, 0o600))
 	cmd := exec.Command(testenv.Command(t), slices.Concat([]string{"run", "--tier=opt"}, flags, []string{module})...)
