@@ -11,7 +11,8 @@ import (
 func TestKeyAccountsForEveryInput(t *testing.T) {
 	const inVariant, inFacts, fromBytes, noEffect = 1, 2, 3, 4
 	known := map[string]int{
-		"Options.Tier": inVariant,
+		"Options.Tier":  inVariant,
+		"Module.Checks": inVariant,
 
 		"Options.Jobs":        noEffect,
 		"Options.TierUpAfter": noEffect,
