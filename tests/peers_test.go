@@ -25,7 +25,7 @@ func TestCommandStandsInForPeers(t *testing.T) {
 			"run hello.wat --perf=bogus":             prints("hello\n"),
 			"--env A=1 GUEST echo -Wx":               prints(`["gosystem.wasm" "echo" "-Wx"] ["A=1"]` + "\n"),
 			"hello.wat":                              prints("hello\n"),
-			"-V":                                     {stdout: `wasmjit .*\n`},
+			"-V":                                     {stdout: `wasmjit .*\nGuests are .*\n`},
 		})
 	}
 }
