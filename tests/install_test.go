@@ -35,7 +35,7 @@ func TestInstallsFromGit(t *testing.T) {
 	runTool(t, work, env, "go", "install", modulePath+"/cmd/wasmjit@latest")
 	s.program = filepath.Join(work, filepath.Base(s.program))
 	prints("hello\n").check(t, s.command(t, "run hello.wat"))
-	outcome{stdout: `wasmjit v0\.0\.0-\d+-\w+ .*\n`}.check(t, s.command(t, "version"))
+	outcome{stdout: `wasmjit v0\.0\.0-\d+-\w+ .*\nGuests are .*\n`}.check(t, s.command(t, "version"))
 
 	client := t.TempDir()
 	if err := os.CopyFS(client, os.DirFS(filepath.Join(checkout, "examples", "embed"))); err != nil {
