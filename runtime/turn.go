@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -19,9 +20,13 @@ func NewTurn() Turn { return make(Turn, 1) }
 // now and then, and give up if that returns an error.
 func (t Turn) Take(ctx context.Context) (interrupt func() error, err error) {
 	select {
-	case t <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	case t <- struct{}{}: // a free turn is taken whatever ctx says, and not by lot
+	default:
+		select {
+		case t <- struct{}{}:
+		case <-ctx.Done():
+			return nil, cmp.Or(ctx.Err(), context.Canceled)
+		}
 	}
 	var ended time.Time
 	return func() error {
