@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -102,6 +101,8 @@ type stepping struct {
 	*rt.Stepper
 	nested *wasmjit.Func
 
+	visits atomic.Int64 // to Go
+
 	mu      sync.Mutex
 	steps   int
 	broken  map[string]bool
@@ -109,6 +110,7 @@ type stepping struct {
 }
 
 func (s *stepping) Err() error {
+	s.visits.Add(1)
 	if rt.StepsExactly {
 		s.Off()
 		s.Flush()
@@ -224,14 +226,19 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// preemptOften signals the calling thread until the test ends.
-func preemptOften(t *testing.T) {
+// preemptOften signals the calling thread until the test ends. Stepping through a preemption
+// is slow, so the guest gets to make a visit of its own between two of them.
+func (s *stepping) preemptOften(t *testing.T) {
 	var over atomic.Bool
 	var sender sync.WaitGroup
 	thread := unix.Gettid()
 	sender.Go(func() {
+		var last int64
 		for pause := unix.NsecToTimespec(1_000_000); !over.Load(); unix.Nanosleep(&pause, nil) {
-			unix.Tgkill(unix.Getpid(), thread, unix.SIGURG)
+			if visits := s.visits.Load(); visits-last >= 2 {
+				last = visits
+				unix.Tgkill(unix.Getpid(), thread, unix.SIGURG)
+			}
 		}
 	})
 	t.Cleanup(func() {
@@ -269,10 +276,12 @@ func TestStacksAreWholeAtEveryInstruction(t *testing.T) {
 					s.StepOverCompiler(batches[len(batches)-1].Module)
 				}
 				places := placesToReach(tier)
-				preemptOften(t)
+				s.preemptOften(t)
 				// Only where preemptions strike is left to chance.
-				for deadline := time.Now().Add(time.Minute); len(s.missing(places)) > 0 && (!rt.StepsExactly || time.Now().Before(deadline)); s.Flush() {
+				const mostCalls = 2000
+				for calls := 0; len(s.missing(places)) > 0 && (!rt.StepsExactly || calls < mostCalls); calls++ {
 					must(0, callStepped(s, top))
+					s.Flush()
 				}
 				if missing := s.missing(places); len(missing) > 0 {
 					t.Errorf("no sample was taken at %q", missing)
