@@ -78,7 +78,8 @@ func goBuild(t testing.TB, dir, name string, env ...string) string {
 var builds sync.Map
 
 // build runs a compiler at most once per test process. Products live in the
-// user's cache folder, one per source and set of options.
+// user's cache folder, one per source, set of options and package under test: debug
+// information names the working folder, so another package's build has other bytes.
 func build(t testing.TB, source, name string, options []string, compiler func(source, output string) *exec.Cmd) string {
 	t.Helper()
 	Root(t)
@@ -90,7 +91,7 @@ func build(t testing.TB, source, name string, options []string, compiler func(so
 	if err != nil {
 		cache = os.TempDir()
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", source, options, runtime.GOARCH))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s %q", source, options, runtime.GOARCH, filepath.Base(os.Args[0])))
 	product := filepath.Join(cache, "wasmjit-test", fmt.Sprintf("%x", key[:8]), name)
 	once, _ := builds.LoadOrStore(product, sync.OnceValue(func() error {
 		return replace(product, func(output string) *exec.Cmd { return compiler(source, output) })
@@ -101,7 +102,7 @@ func build(t testing.TB, source, name string, options []string, compiler func(so
 	return product
 }
 
-// replace rebuilds product atomically: other packages' tests may be running it.
+// replace rebuilds product atomically: another run of the same tests may be using it.
 func replace(product string, compiler func(output string) *exec.Cmd) error {
 	if err := os.MkdirAll(filepath.Dir(product), 0o777); err != nil {
 		return err
