@@ -4,12 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/wasmjit/wasmjit/internal/inplace"
 	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
 // Memory is a linear memory. Its accessors check their bounds, and give
-// [ErrOutOfBounds] without touching anything. Numbers are little-endian. Only the
-// methods named Unsafe give the host a slice of the memory itself.
+// [ErrOutOfBounds] without touching anything. Numbers are little-endian. They all copy,
+// so what they give stays valid whatever becomes of the memory.
 type Memory rt.Memory
 
 func (m *Memory) impl() *rt.Memory  { return (*rt.Memory)(m) }
@@ -40,30 +41,12 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 	return using(m.impl().Store(), func() (uint64, error) { return m.impl().Grow(pages) })
 }
 
-// UnsafeView lends fn the whole memory, at its current size, without copying, and
-// returns fn's error. fn must not keep any part of data: those addresses may later
-// be another guest's, or nobody's. Until fn returns the memory stays where it is, so
-// growth that would have to move it fails, as it can where addresses are short.
-func (m *Memory) UnsafeView(fn func(data []byte) error) error {
+func (m *Memory) access(offset, size uint64, fn func([]byte)) error {
 	if m == nil {
 		return ErrMissing
 	}
-	return m.impl().View(fn)
-}
-
-// UnsafeBytes returns the whole memory, at its current size, without copying.
-// Nothing keeps its users apart from a running guest. The slice does not keep the
-// Store alive. It stays harmless after that is freed, at a price: its addresses are
-// never used again, and one of the process's mappings is spent.
-func (m *Memory) UnsafeBytes() ([]byte, error) {
-	if m == nil {
-		return nil, ErrMissing
-	}
-	return using(m.impl().Store(), func() ([]byte, error) { return m.impl().Expose(), nil })
-}
-
-func (m *Memory) access(offset, size uint64, fn func([]byte)) error {
-	return m.UnsafeView(func(data []byte) error {
+	return m.impl().Store().Use(func() error {
+		data := m.impl().InPlace(inplace.Key{})
 		if limit := uint64(len(data)); offset > limit || size > limit-offset {
 			return fmt.Errorf("%w: %d bytes at offset %d in a memory of %d", ErrOutOfBounds, size, offset, limit)
 		}

@@ -29,14 +29,14 @@ func (c *Caller) carryOut(b abi.Builtin, in *Instance, regs *[5]uint64) (err err
 	case abi.Throw:
 		err = c.throw(a[0])
 	case abi.MemoryCopyAny:
-		err = copyPart(ctx, in.memories[a[3]].Bytes(), in.memories[a[4]].Bytes(), a[0], a[1], a[2], abi.TrapMemoryBounds)
+		err = copyPart(ctx, in.memories[a[3]].bytes(), in.memories[a[4]].bytes(), a[0], a[1], a[2], abi.TrapMemoryBounds)
 	case abi.MemoryFillAny:
-		err = fillPart(ctx, in.memories[a[3]].Bytes(), a[0], a[2], byte(a[1]), abi.TrapMemoryBounds)
+		err = fillPart(ctx, in.memories[a[3]].bytes(), a[0], a[2], byte(a[1]), abi.TrapMemoryBounds)
 	case abi.MemoryGrow:
 		m := in.memories[a[1]]
 		*result = grown(m.limits)(m.Grow(a[0]))
 	case abi.MemoryInit:
-		err = copyPart(ctx, in.memories[a[4]].Bytes(), in.data(uint32(a[3])), a[0], a[1], a[2], abi.TrapMemoryBounds)
+		err = copyPart(ctx, in.memories[a[4]].bytes(), in.data(uint32(a[3])), a[0], a[1], a[2], abi.TrapMemoryBounds)
 	case abi.DataDrop:
 		in.droppedData[a[0]] = true
 	case abi.Wait:

@@ -33,8 +33,6 @@ type mapping struct {
 	pieces     int64 // its share of all pieces
 	// image, unless nil, is mapped into it, and is what those pages go back to.
 	image *dataImage
-	// former is where it lay before it moved. That stays mapped, for any slice that was lent.
-	former *mapping
 }
 
 // mappingKind is what a pooled mapping must have in common with a new one.
@@ -135,7 +133,7 @@ func (m *mapping) mapSpan(span uint64) error {
 }
 
 func (m *mapping) unmap() {
-	for ; m != nil; m = m.former {
+	if m != nil {
 		unmap(m.base, m.span)
 		spans.Add(-m.span)
 		pieces.Add(-m.pieces)
@@ -147,22 +145,19 @@ func (m *mapping) move(size uint64) error {
 	if m.pinned {
 		return errNoAddresses
 	}
-	old, next := new(*m), mapping{mappingKind: m.mappingKind}
+	next := mapping{mappingKind: m.mappingKind}
 	if err := next.place(size); err != nil {
 		return err
 	}
-	next.size, next.former = old.size, old
+	next.size = m.size
 	next.adviseFor(size)
 	var zeros [4 << 10]byte
-	for at, step := uintptr(0), uintptr(len(zeros)); at < uintptr(old.size); at += step {
-		if page := bytesAt(old.base+at, step); !bytes.Equal(page, zeros[:]) {
+	for at, step := uintptr(0), uintptr(len(zeros)); at < uintptr(m.size); at += step {
+		if page := bytesAt(m.base+at, step); !bytes.Equal(page, zeros[:]) {
 			copy(bytesAt(next.base+at, step), page)
 		}
 	}
-	if advise(old.base, uintptr(old.size), adviseZero); inGoHeap {
-		next.former = nil
-		old.unmap()
-	}
+	m.unmap()
 	*m = next
 	return nil
 }
@@ -218,7 +213,7 @@ func (m *mapping) resize(size uint64) (err error) {
 // next guest pay for them, and a large block would stay allocated, so they are not kept.
 func (m *mapping) release() {
 	switch {
-	case m.huge, m.former != nil, inGoHeap && m.span > 2*residentMemory:
+	case m.huge, inGoHeap && m.span > 2*residentMemory:
 	case m.size <= residentMemory && m.image == nil:
 		clear(bytesAt(m.base, uintptr(m.size)))
 		m = m.pool()
@@ -238,21 +233,6 @@ func (m *mapping) pool() (evicted *mapping) {
 	}
 	mappings.idle = append(mappings.idle, m)
 	return evicted
-}
-
-// abandon frees the pages but keeps their addresses, for a slice that may still be used.
-func (m *mapping) abandon() {
-	if inGoHeap {
-		clear(bytesAt(m.base, uintptr(m.size)))
-		m.unmap()
-		return
-	}
-	advise(m.base, uintptr(m.size), adviseZero)
-	unmap(m.base+uintptr(m.size), m.span-m.size)
-	spans.Add(m.size - m.span)
-	if m.guarded {
-		pieces.Add(-1)
-	}
 }
 
 // dropMappings frees the idle mappings of an image that is no longer needed.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/wasmjit/wasmjit/internal/inplace"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -23,15 +24,14 @@ type memoryRecord struct {
 }
 
 // Memory is a linear memory, as one store has it. It moves when it grows only if it
-// is neither guarded nor shared, nor being viewed.
+// is neither guarded nor shared, nor held.
 type Memory struct {
 	*linear
 	store  *Store
 	closed atomic.Bool
 	// checkers are the instances whose code checks bounds, and so must hear of growth.
 	checkers []*Instance
-	// views counts the calls of View that are running.
-	views int
+	holds    int
 }
 
 // linear is the memory itself, which several stores may hold if it is shared.
@@ -44,8 +44,6 @@ type linear struct {
 	mu      sync.Mutex // guards what follows
 	mapping *mapping
 	waiters map[uint64][]chan struct{} // by address, oldest first
-	// exposed means that the host may hold a slice of it for ever.
-	exposed bool
 }
 
 func mostPages(l wasm.Limits) uint64 {
@@ -170,31 +168,20 @@ func (m *Memory) Size() uint64 {
 	return m.record.size.Load()
 }
 
-// Bytes returns the memory in place, until it grows or the store is closed.
-func (m *Memory) Bytes() []byte { return bytesAt(m.base(), uintptr(m.record.size.Load())) }
+func (m *Memory) bytes() []byte { return bytesAt(m.base(), uintptr(m.record.size.Load())) }
 
-// View gives fn the memory in place, and keeps it there until fn returns. It needs no Store.Use.
-func (m *Memory) View(fn func([]byte) error) error {
-	outermost, err := m.store.acquire()
-	if err != nil {
-		return err
-	}
-	m.views++
-	defer func() {
-		if m.views--; outermost {
-			m.store.release()
-		}
-	}()
-	return fn(m.Bytes())
+// InPlace returns the memory itself, until it moves or the Store.Use ends.
+func (m *Memory) InPlace(inplace.Key) []byte { return m.bytes() }
+
+// Hold is InPlace for a slice that is in use while other code may grow the memory. That
+// stays where it is until LetGo.
+func (m *Memory) Hold(inplace.Key) []byte {
+	m.holds++
+	return m.bytes()
 }
 
-// Expose is Bytes for a slice that may outlive the store.
-func (m *Memory) Expose() []byte {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.exposed = true
-	return m.Bytes()
-}
+// LetGo undoes one Hold.
+func (m *Memory) LetGo(inplace.Key) { m.holds-- }
 
 // Grow adds pages, which count against this store, and returns how many there were.
 func (m *Memory) Grow(pages uint64) (uint64, error) {
@@ -208,8 +195,8 @@ func (m *Memory) Grow(pages uint64) (uint64, error) {
 		return 0, err
 	}
 	added := pages * wasm.PageSize
-	if m.views > 0 && size+added > m.mapping.span {
-		return 0, fmt.Errorf("%w: the memory would have to move, and the host has a view of it", ErrLimit)
+	if m.holds > 0 && size+added > m.mapping.span {
+		return 0, fmt.Errorf("%w: the memory would have to move, and a host function is using it", ErrLimit)
 	}
 	if err := m.mapping.resize(size + added); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrLimit, err)
@@ -245,9 +232,6 @@ func (m *linear) free() {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.record.size.Store(0); m.exposed {
-		m.mapping.abandon()
-	} else {
-		m.mapping.release()
-	}
+	m.record.size.Store(0)
+	m.mapping.release()
 }

@@ -423,7 +423,7 @@ func BenchmarkFirstTouch(b *testing.B) {
 		b.Run(fmt.Sprint(pages/16, "MiB"), func(b *testing.B) {
 			for b.Loop() {
 				s := must(NewStore(Limits{Memory: 4 << 30, Stack: 1}))
-				data := must(s.NewMemory(wasm.Limits{Min: pages})).Bytes()
+				data := must(s.NewMemory(wasm.Limits{Min: pages})).bytes()
 				for i := 0; i < len(data); i += int(pageSize) {
 					data[i] = 1
 				}

@@ -108,7 +108,7 @@ func (in *Instance) copyData(ctx context.Context) error {
 		if !inPlace || d.Memory != 0 {
 			to, err := in.evaluate(ctx, d.Offset)
 			if data := in.data(i); err == nil {
-				err = copyPart(ctx, in.memories[d.Memory].Bytes(), data, to[0], 0, uint64(len(data)), abi.TrapMemoryBounds)
+				err = copyPart(ctx, in.memories[d.Memory].bytes(), data, to[0], 0, uint64(len(data)), abi.TrapMemoryBounds)
 			}
 			if err != nil {
 				return err

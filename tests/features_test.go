@@ -253,6 +253,11 @@ func TestThreadsShareAMemory(t *testing.T) {
 	})
 }
 
+func contents(m *wasmjit.Memory) []byte {
+	data := make([]byte, m.Size())
+	return succeeded(data, m.Read(0, data))
+}
+
 func TestAReusedMemoryShowsNothingOfItsLastGuest(t *testing.T) {
 	s := newSandbox(t, wasmjit.TierBaseline)
 	image := strings.Repeat("image", 20_000)
@@ -268,14 +273,13 @@ func TestAReusedMemoryShowsNothingOfItsLastGuest(t *testing.T) {
 				_, err := in.Func("beyond").Call(s.Context())
 				s.expect(err, wasmjit.TrapMemoryBounds)
 				succeeded(in.Memory("memory").Grow(uint64((round + i) % 3)))
-				s.expect(in.Memory("memory").UnsafeView(func(data []byte) error {
-					want := make([]byte, len(data))
-					if copy(want[5000:], c.data); string(data) != string(want) {
-						s.Errorf("instance %d of %d pages starts with the wrong bytes", i, c.pages)
-					}
-					copy(data, strings.Repeat("secret", len(data)/6+1))
-					return nil
-				}), nil)
+				data := contents(in.Memory("memory"))
+				want := make([]byte, len(data))
+				if copy(want[5000:], c.data); string(data) != string(want) {
+					s.Errorf("instance %d of %d pages starts with the wrong bytes", i, c.pages)
+				}
+				copy(data, strings.Repeat("secret", len(data)/6+1))
+				s.expect(in.Memory("memory").Write(0, data), nil)
 				s.expect(in.Store().Close(), nil)
 			}
 		}

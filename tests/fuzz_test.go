@@ -185,7 +185,7 @@ func describeExports(seen *strings.Builder, instance *wasmjit.Instance, exports 
 	for _, e := range exports {
 		switch e := instance.Export(e.Name).(type) {
 		case *wasmjit.Memory:
-			e.UnsafeView(func(data []byte) error { return errorOf(fmt.Fprintln(seen, len(data), crc32.ChecksumIEEE(data))) })
+			fmt.Fprintln(seen, e.Size(), crc32.ChecksumIEEE(contents(e)))
 		case *wasmjit.Global:
 			describeValues(seen, succeeded(e.Get()))
 		case *wasmjit.Table:

@@ -15,6 +15,8 @@ import (
 	"weak"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/inplace"
+	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/tests/wasmgen/difftest"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
@@ -303,7 +305,7 @@ func TestRuntimeMisuse(t *testing.T) {
 	useAll := func(in *wasmjit.Instance, want error) {
 		m, table, g := in.Memory("m"), in.Table("t"), in.Global("g")
 		for _, err := range []error{
-			errorOf(in.Func("f").Call(ctx, one)), m.Write(0, []byte{1}), errorOf(m.Grow(0)), errorOf(m.UnsafeBytes()),
+			errorOf(in.Func("f").Call(ctx, one)), m.Write(0, []byte{1}), errorOf(m.Grow(0)), errorOf(m.Uint32(0)),
 			errorOf(table.Get(0)), table.Set(0, null), errorOf(table.Grow(0, null)), errorOf(g.Get()), g.Set(one),
 		} {
 			s.expect(err, want)
@@ -345,14 +347,11 @@ func TestRuntimeMisuse(t *testing.T) {
 	s.expect(errorOf(in.Memory("m").ReadString(1, math.MaxUint64)), wasmjit.ErrOutOfBounds)
 	s.expect(errorOf(in.Table("t").Get(1)), wasmjit.ErrOutOfBounds)
 
-	kept, typed := succeeded(in.Memory("m").UnsafeBytes()), i32Func(in, "f")
+	typed := i32Func(in, "f")
 	s.expect(s.store.Close(), nil)
 	useAll(in, wasmjit.ErrClosed)
 	s.expect(errorOf(typed(ctx, 0)), wasmjit.ErrClosed)
 	s.expect(errorOf(s.try("", nil)), wasmjit.ErrClosed)
-	next := other.load(`(memory (export "m") 1) (data (i32.const 0) "secret")`, nil)
-	kept[5] = 'X'
-	s.equal([]any{kept[0], succeeded(next.Memory("m").ReadString(0, 6))}, []any{byte(0), "secret"})
 
 	s.expect(errorOf(new(wasmjit.Engine).NewStore(wasmjit.Limits{})), wasmjit.ErrClosed)
 	s.expect(errorOf(new(wasmjit.Store).NewFunc(silent)), wasmjit.ErrClosed)
@@ -389,7 +388,7 @@ func TestRuntimeBulkMemoryMatchesGo(t *testing.T) {
 	in := s.load(bulkGuest, nil)
 	copyIn := succeeded(wasmjit.Typed3[uint32, uint32, uint32, wasmjit.Void](in.Func("copy")))
 	fillIn := succeeded(wasmjit.Typed3[uint32, uint32, uint32, wasmjit.Void](in.Func("fill")))
-	memory := succeeded(in.Memory("m").UnsafeBytes())
+	memory := (*rt.Memory)(in.Memory("m")).InPlace(inplace.Key{}) // which never grows
 	size, noise := uint32(len(memory)), make([]byte, len(memory))
 	rand.NewChaCha8([32]byte{}).Read(noise)
 	model := bytes.Clone(noise)

@@ -70,10 +70,15 @@ func (t *task) wait(ctx context.Context, mayBlock bool) errno {
 type reader struct {
 	task
 	source  io.Reader
-	prompt  bool // source never blocks
+	relay   relay // for a read that is not in the background
+	prompt  bool  // source never blocks
 	storage []byte
 	data    []byte // read from source, not yet by the guest
 	err     error  // follows data
+}
+
+func newReader(source io.Reader, wake signal) reader {
+	return reader{task: task{wake: wake}, source: source, relay: relayTo(source)}
 }
 
 func (r *reader) poll(direction) readiness {
@@ -100,7 +105,7 @@ func (r *reader) transfer(ctx context.Context, _ direction, buffers [][]byte, ma
 		if !r.prompt {
 			buffers = buffers[:1] // a second read could block
 		}
-		n, err := moveEach(buffers, func(buffer []byte, _ int64) (int, error) { return io.ReadAtLeast(r.source, buffer, 1) })
+		n, err := moveEach(buffers, func(buffer []byte, _ int64) (int, error) { return r.relay.read(r.source, buffer) })
 		return n, readErrno(err)
 	}
 	n, e := r.peek(ctx, buffers, mayBlock)

@@ -34,9 +34,10 @@ func borrowFile(f *os.File, dir direction, wake signal) (s stream, terminal bool
 	}
 	switch {
 	case dir == reading:
-		s = &reader{source: f, prompt: mode.IsRegular(), task: task{wake: wake}}
+		r := new(newReader(f, wake))
+		r.prompt, s = mode.IsRegular(), r
 	case mode.IsRegular():
-		s = writer{f}
+		s = newWriter(f)
 	default:
 		s = patient{&sender{sink: f}}
 	}

@@ -118,7 +118,7 @@ func (t *fsFolder) openFile(target string, _ int) (*descriptor, errno) {
 	if err != nil {
 		return nil, errnoOf(err)
 	}
-	return fileDescriptor(&fsFile{File: f, folder: t, name: name}, typeRegular), success
+	return fileDescriptor(&fsFile{File: f, relay: relayTo(f), folder: t, name: name}, typeRegular), success
 }
 
 func (*fsFolder) sync() error  { return nil }
@@ -152,6 +152,7 @@ func (s fsScanner) next(entries []dirent) ([]dirent, error) {
 // An fsFile lets the guest seek even if the fs.File can only be read in order, as in a zip archive.
 type fsFile struct {
 	fs.File
+	relay    relay
 	folder   *fsFolder
 	name     string
 	position int64 // the guest's
@@ -203,7 +204,7 @@ func (f *fsFile) move(_ direction, buffers [][]byte, offset int64) (int, errno) 
 	total := 0
 	for _, buffer := range buffers {
 		for len(buffer) > 0 { // guests take a short read of a file for its end
-			n, err := f.Read(buffer)
+			n, err := f.relay.read(f.File, buffer)
 			buffer, total, f.actual = buffer[n:], total+n, f.actual+int64(n)
 			if err != nil {
 				return partial(total, readErrno(err))
@@ -231,7 +232,7 @@ func (f *fsFile) goTo(offset int64) error {
 			return err
 		}
 		f.File.Close()
-		f.File, f.actual = again, 0
+		f.File, f.relay.direct, f.actual = again, keepsNothing(again), 0
 	}
 	skipped, err := io.CopyN(io.Discard, f.File, offset-f.actual)
 	f.actual += skipped

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/inplace"
+	rt "github.com/wasmjit/wasmjit/runtime"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -80,8 +82,7 @@ func newGuest(t testing.TB, config Config) *guest {
 	check(t, err)
 	t.Cleanup(func() { check(t, system.Close()) })
 	instance := instantiate(t, system, forwarders()+`(memory (export "memory") 16)`)
-	memory, err := instance.Memory("memory").UnsafeBytes()
-	check(t, err)
+	memory := (*rt.Memory)(instance.Memory("memory")).InPlace(inplace.Key{}) // which never grows
 	return &guest{TB: t, System: system, ctx: t.Context(), instance: instance, memory: memory}
 }
 

@@ -194,9 +194,8 @@ func sockAccept(c *call) errno {
 		c.connections.givePlace()
 		return e
 	}
-	idle := task{wake: c.wake}
 	accepted := socketDescriptor(&connection{
-		conn: conn, in: reader{task: idle, source: conn}, out: sender{task: idle, sink: conn}, among: &c.connections,
+		conn: conn, in: newReader(conn, c.wake), out: sender{task: task{wake: c.wake}, sink: conn}, among: &c.connections,
 	})
 	accepted.flags = flags
 	le.PutUint32(out, c.files.add(accepted))

@@ -74,10 +74,11 @@ func standardStream(dir direction, s stream, hostEnd *os.File, wake signal) *des
 }
 
 func standardInput(source io.Reader, wake signal) *descriptor {
-	r := &reader{source: source, task: task{wake: wake}}
+	if source == nil {
+		source = strings.NewReader("")
+	}
+	r := new(newReader(source, wake))
 	switch source.(type) {
-	case nil:
-		r.source, r.prompt = strings.NewReader(""), true
 	case *bytes.Buffer, *bytes.Reader, *strings.Reader:
 		r.prompt = true
 	}
@@ -90,7 +91,7 @@ func standardOutput(sink io.Writer) *descriptor {
 		sink = io.Discard
 	}
 	f, _ := sink.(*os.File)
-	return standardStream(writing, writer{sink}, f, nil)
+	return standardStream(writing, newWriter(sink), f, nil)
 }
 
 // partial is the outcome of a transfer that met e after n bytes. As in POSIX,
@@ -102,16 +103,26 @@ func partial(n int, e errno) (int, errno) {
 	return n, e
 }
 
-type writer struct{ io.Writer }
+// A writer adapts an io.Writer that is not waited for in the background.
+type writer struct {
+	sink  io.Writer
+	relay relay
+}
 
-func (writer) poll(direction) readiness { return ready }
+func newWriter(sink io.Writer) *writer { return &writer{sink, relayTo(sink)} }
 
-func (w writer) transfer(_ context.Context, _ direction, buffers [][]byte, _ bool) (int, errno) {
+func (*writer) poll(direction) readiness { return ready }
+
+func (w *writer) transfer(_ context.Context, _ direction, buffers [][]byte, _ bool) (int, errno) {
 	total := 0
 	for _, buffer := range buffers {
-		n, err := w.Write(buffer)
-		if total += n; err != nil {
-			return partial(total, errnoOf(err))
+		for len(buffer) > 0 {
+			piece := w.relay.stage(buffer)
+			n, err := w.sink.Write(piece)
+			if total += n; err != nil {
+				return partial(total, errnoOf(err))
+			}
+			buffer = buffer[len(piece):]
 		}
 	}
 	return total, success

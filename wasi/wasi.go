@@ -26,6 +26,8 @@ import (
 	"time"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/internal/inplace"
+	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
 // ModuleName is the name under which guests import a [System].
@@ -42,8 +44,8 @@ type Config struct {
 	// Stdin is empty if nil. Unless it is an *os.File, a read that the guest
 	// abandons on cancellation stays pending, on another goroutine.
 	Stdin io.Reader
-	// Stdout and Stderr discard what is written if nil. They are handed the
-	// guest's own memory. Cancellation ends a blocked write only to an *os.File.
+	// Stdout and Stderr discard what is written if nil. Cancellation ends a blocked
+	// write only to an *os.File.
 	Stdout, Stderr io.Writer
 	// Mounts are the folders that the guest can reach.
 	Mounts []Mount
@@ -207,7 +209,10 @@ func valueTypes(letters string) []wasmjit.ValType {
 func procExit(_ *wasmjit.Caller, slots []uint64) error { return &ExitError{uint32(slots[0])} }
 
 // leave ends a call. It drops every reference to the memory, which was only lent.
-func (s *System) leave() {
+func (s *System) leave(memory *rt.Memory) {
+	if s.current.memory != nil {
+		memory.LetGo(inplace.Key{})
+	}
 	if len(s.buffers) == 1 {
 		s.buffers[0] = nil // without the cost of a call
 	} else {
@@ -259,23 +264,20 @@ func (f *function) serve(caller *wasmjit.Caller, slots []uint64) error {
 	if s.busy.Swap(true) {
 		return fmt.Errorf("wasi: %w", wasmjit.ErrBusy)
 	}
-	defer s.leave()
+	memory := (*rt.Memory)(caller.Memory())
+	defer s.leave(memory)
 	if s.closed {
 		return fmt.Errorf("wasi: system is %w", wasmjit.ErrClosed)
 	}
 	c := &s.current
 	c.ctx, c.args, c.next, c.err = caller.Context(), slots, 0, success
-	answer := func(memory []byte) error {
-		c.memory = memory
-		result := f.run(c)
-		if result == errCanceled {
-			return c.ctx.Err()
-		}
-		slots[0] = uint64(result)
-		return nil
+	if memory != nil {
+		c.memory = memory.Hold(inplace.Key{})
 	}
-	if memory := caller.Memory(); memory != nil {
-		return memory.UnsafeView(answer)
+	result := f.run(c)
+	if result == errCanceled {
+		return c.ctx.Err()
 	}
-	return answer(nil)
+	slots[0] = uint64(result)
+	return nil
 }

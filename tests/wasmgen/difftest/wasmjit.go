@@ -1,7 +1,6 @@
 package difftest
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -138,10 +137,9 @@ func (i *instance) Call(ctx context.Context, name string, args []uint64) ([]uint
 }
 
 func (i *instance) Memory() (data []byte, err error) {
-	err = i.impl.Memory(wasmgen.MemoryExport).UnsafeView(func(view []byte) error {
-		data = bytes.Clone(view)
-		return nil
-	})
+	memory := i.impl.Memory(wasmgen.MemoryExport)
+	data = make([]byte, memory.Size())
+	err = memory.Read(0, data)
 	if i.Fuel {
 		data = binary.LittleEndian.AppendUint64(data, i.fuelLeft)
 	}
