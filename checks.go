@@ -61,23 +61,24 @@ var ErrFuel = rt.ErrFuel
 var errUnmetered = errors.New("fuel needs an engine with Config.Fuel")
 
 // Fuel returns how many instructions the store's guests may still run.
-func (s *Store) Fuel() (uint64, error) {
-	return using(s.impl(), func() (uint64, error) {
-		if !s.impl().Checks().Fuel {
-			return 0, errUnmetered
-		}
-		return s.impl().Fuel(), nil
-	})
+func (s *Store) Fuel() (units uint64, err error) {
+	err = s.useMeter(func() { units = s.impl().Fuel() })
+	return units, err
 }
 
 // SetFuel says how many instructions the store's guests may run from now on. A host
 // function may call it too.
 func (s *Store) SetFuel(units uint64) error {
+	return s.useMeter(func() { s.impl().SetFuel(units) })
+}
+
+// useMeter runs fn while holding the store, if that counts fuel.
+func (s *Store) useMeter(fn func()) error {
 	return s.impl().Use(func() error {
 		if !s.impl().Checks().Fuel {
 			return errUnmetered
 		}
-		s.impl().SetFuel(units)
+		fn()
 		return nil
 	})
 }

@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"context"
 	"time"
 )
@@ -25,7 +24,7 @@ func (t Turn) Take(ctx context.Context) (interrupt func() error, err error) {
 		select {
 		case t <- struct{}{}:
 		case <-ctx.Done():
-			return nil, cmp.Or(ctx.Err(), context.Canceled)
+			return nil, ctx.Err()
 		}
 	}
 	var ended time.Time

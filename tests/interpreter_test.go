@@ -132,18 +132,15 @@ func TestInterpretedRecursionObeysTheStoreAndSparesGosStack(t *testing.T) {
 	})
 }
 
-// pollWatcher is a context that has to be asked at every poll.
-type pollWatcher struct {
+// endsOnEntry is a context that ends as soon as a call has found it alive.
+type endsOnEntry struct {
 	context.Context
-	done   chan struct{}
-	polled func()
+	cancel context.CancelFunc
 }
 
-func (c *pollWatcher) Done() <-chan struct{} { return c.done }
-
-func (c *pollWatcher) Err() error {
-	c.polled()
-	return nil
+func (c endsOnEntry) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
 }
 
 func TestInterpreterPollsInLongStraightCode(t *testing.T) {
@@ -152,15 +149,16 @@ func TestInterpreterPollsInLongStraightCode(t *testing.T) {
 	in := s.load(`(global (export "count") (mut i32) (i32.const 0)) (func (export "f") (param i32) (result i32) (loop `+
 		strings.Repeat("(global.set 0 (i32.add (global.get 0) (i32.const 1)))", length)+
 		`(br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) (global.get 0))`, nil)
-	var last, widest int32
-	ctx := &pollWatcher{s.Context(), make(chan struct{}), func() {
+	f := i32Func(in, "f")
+	last := succeeded(f(s.Context(), 1))
+	for range 3 { // each runs from one poll to the next
+		ctx, cancel := context.WithCancel(s.Context())
+		s.expect(errorOf(f(endsOnEntry{ctx, cancel}, turns)), context.Canceled)
 		now := succeeded(in.Global("count").Get()).I32()
-		last, widest = now, max(widest, now-last)
-	}}
-	close(ctx.done)
-	s.equal(succeeded(i32Func(in, "f")(ctx, turns)), int32(length*turns))
-	if ctx.polled(); widest > mostBetweenPolls {
-		t.Errorf("%d additions ran without a poll", widest)
+		if now == last || now-last > mostBetweenPolls {
+			t.Errorf("%d additions ran until a poll", now-last)
+		}
+		last = now
 	}
 }
 
