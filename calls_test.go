@@ -74,6 +74,24 @@ func TestTypedHostFunctionsMixIntegersAndFloats(t *testing.T) {
 	}
 }
 
+func TestTypedCallsMixIntegersAndFloats(t *testing.T) {
+	for _, tier := range []wasmjit.Tier{wasmjit.TierAuto, wasmjit.TierInterpreter} {
+		module := must(must(wasmjit.NewEngine(wasmjit.Config{Tier: tier})).Compile(t.Context(), binary(`(memory (export "memory") 1)
+		  (func (export "f") (param f32 i32 f64 i64 i32 f32) (result f64)
+		    (f32.store (i32.const 0) (local.get 0)) (i32.store (i32.const 4) (local.get 1)) (i64.store (i32.const 8) (local.get 3))
+		    (i32.store (i32.const 16) (local.get 4)) (f32.store (i32.const 20) (local.get 5)) (local.get 2))`)))
+		instance := must(module.Instantiate(t.Context(), nil))
+		f := must(wasmjit.Typed6[float32, int32, float64, int64, uint32, float32, float64](instance.Func("f")))
+		for i := range uint32(4) { // the first calls take other paths
+			result := must(f(t.Context(), 1, -2, 3.25, -4, i, 2))
+			got, want := fmt.Sprintf("%x", must(instance.Memory("memory").ReadString(0, 24))), fmt.Sprintf("0000803ffefffffffcffffffffffffff%02x00000000000040", i)
+			if result != 3.25 || got != want {
+				t.Errorf("%v: got %v and %s, want 3.25 and %s", tier, result, got, want)
+			}
+		}
+	}
+}
+
 func TestGoroutinesThatContendForAStoreTakeTurnsOrFail(t *testing.T) {
 	var succeeded atomic.Int64
 	inHost := 0 // the race detector watches this

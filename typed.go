@@ -63,7 +63,7 @@ func Typed0[R Result](f *Func) (func(context.Context) (R, error), error) {
 		return nil, err
 	}
 	return func(ctx context.Context) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{})
+		bits, err := call.Call(ctx, new(rt.Registers))
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -74,8 +74,11 @@ func Typed1[A Number, R Result](f *Func) (func(context.Context, A) (R, error), e
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -86,8 +89,12 @@ func Typed2[A, B Number, R Result](f *Func) (func(context.Context, A, B) (R, err
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A, b B) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		rt.SetArg(&args, at[1], b)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -98,8 +105,13 @@ func Typed3[A, B, C Number, R Result](f *Func) (func(context.Context, A, B, C) (
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A, b B, c C) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		rt.SetArg(&args, at[1], b)
+		rt.SetArg(&args, at[2], c)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -110,8 +122,14 @@ func Typed4[A, B, C, D Number, R Result](f *Func) (func(context.Context, A, B, C
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A, b B, c C, d D) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		rt.SetArg(&args, at[1], b)
+		rt.SetArg(&args, at[2], c)
+		rt.SetArg(&args, at[3], d)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -122,8 +140,15 @@ func Typed5[A, B, C, D, E Number, R Result](f *Func) (func(context.Context, A, B
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A, b B, c C, d D, e E) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		rt.SetArg(&args, at[1], b)
+		rt.SetArg(&args, at[2], c)
+		rt.SetArg(&args, at[3], d)
+		rt.SetArg(&args, at[4], e)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }
@@ -134,8 +159,16 @@ func Typed6[A, B, C, D, E, F Number, R Result](f *Func) (func(context.Context, A
 	if err != nil {
 		return nil, err
 	}
+	at := call.Places.Args
 	return func(ctx context.Context, a A, b B, c C, d D, e E, f F) (R, error) {
-		bits, err := call.Call(ctx, &rt.Args{rt.Bits(a), rt.Bits(b), rt.Bits(c), rt.Bits(d), rt.Bits(e), rt.Bits(f)})
+		var args rt.Registers
+		rt.SetArg(&args, at[0], a)
+		rt.SetArg(&args, at[1], b)
+		rt.SetArg(&args, at[2], c)
+		rt.SetArg(&args, at[3], d)
+		rt.SetArg(&args, at[4], e)
+		rt.SetArg(&args, at[5], f)
+		bits, err := call.Call(ctx, &args)
 		return rt.FromBits[R](bits), publicError(err)
 	}, nil
 }

@@ -91,14 +91,16 @@ func (s *Store) nest(ctx context.Context, stackBytes uintptr, run func(top, link
 	c.watch(ctx)
 	c.depth, c.slots = outer.depth+1, s.nestedSlots[outer.depth]
 	s.suspended, c.sp = append(s.suspended, outer.sp), 0
-	defer func() { s.nestedSlots[outer.depth], s.suspended, *c = c.slots, s.suspended[:len(s.suspended)-1], outer }()
+	defer func() {
+		s.nestedSlots[outer.depth], s.suspended, *c = c.slots, s.suspended[:len(s.suspended)-1], outer
+		if outer.depth == 0 {
+			s.returnStack()
+		}
+	}()
 	if run(top, link) {
-		err = c.failure()
+		return c.failure()
 	}
-	if outer.depth == 0 {
-		s.returnStack()
-	}
-	return err
+	return nil
 }
 
 // place returns enter's top and link. A call from a host function goes on below
@@ -152,16 +154,20 @@ func (f *Func) Call(ctx context.Context, slots []uint64) error {
 	})
 }
 
-// Args holds the bits of a direct call's arguments, zero-extended.
+// Args holds the bits of arguments, zero-extended.
 type Args [6]uint64
+
+// Registers holds a direct call's arguments, each at one of the Direct's Places.
+type Registers struct{ generals, vectors Args }
 
 // Direct calls a function whose numbers all fit in Args, and that has at most one result.
 type Direct struct {
-	habit  atomic.Uint32
-	store  *Store
-	record *funcRecord
-	// mixed holds the parameters if some are integers and some floats.
-	mixed       []wasm.ValType
+	Places Places
+	isLeaf atomic.Bool
+	// debt is how many calls must do without the host before the function is a leaf again.
+	debt        uint64
+	store       *Store
+	record      *funcRecord
 	floatResult bool
 	interpreted bool
 	slots       Args // of an interpreted call, while the store is in use
@@ -170,19 +176,17 @@ type Direct struct {
 // Direct prepares direct calls of f. It needs no Store.Use.
 func (f *Func) Direct() *Direct {
 	d := &Direct{store: f.store, record: f.record, interpreted: f.store.limits.Checks.Interpreted}
-	for _, t := range f.typ.Params {
-		if isFloat(t) != isFloat(f.typ.Params[0]) {
-			d.mixed = f.typ.Params
-		}
-	}
 	d.floatResult = len(f.typ.Results) > 0 && isFloat(f.typ.Results[0])
+	if d.Places = placesByClass(f.typ, uint8(8*len(Args{})), 8); d.interpreted {
+		d.Places = placesInSlots(f.typ)
+	}
 	return d
 }
 
 func isFloat(t wasm.ValType) bool { return codegen.UsesVector(t.Kind()) }
 
 // callGuarded is Call for a function that may call the host.
-func (d *Direct) callGuarded(ctx context.Context, args *Args) (uint64, error) {
+func (d *Direct) callGuarded(ctx context.Context, args *Registers) (uint64, error) {
 	// The common case is a store at rest, whose Caller need not be saved.
 	s := d.store
 	if inGoHeap || !atomic.CompareAndSwapUintptr(&s.user, unused, inGuest) { // there, naming the holder twice is slow
@@ -198,28 +202,21 @@ func (d *Direct) callGuarded(ctx context.Context, args *Args) (uint64, error) {
 		s.Tidy()
 		return d.callNested(ctx, args)
 	}
-	vectors := args
-	if d.mixed != nil {
-		vectors = d.separate(args, new(Args))
-	}
-	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, vectors)
+	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, &args.generals, &args.vectors)
 	if d.observe(); stopped {
 		return 0, c.failure()
 	}
 	return d.result(general, vector), nil
 }
 
-func (d *Direct) callNested(ctx context.Context, args *Args) (result uint64, err error) {
-	s, vectors := d.store, args
+func (d *Direct) callNested(ctx context.Context, args *Registers) (result uint64, err error) {
+	s := d.store
 	if d.interpreted {
-		return d.interpret(ctx, *args)
-	}
-	if d.mixed != nil {
-		vectors = d.separate(args, new(Args))
+		return d.interpret(ctx, args.generals)
 	}
 	err = s.Use(func() error {
 		return s.nest(ctx, 0, func(top, link uintptr) bool {
-			general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, args, vectors)
+			general, vector, stopped := enter(&s.caller, stubs[abi.StubDirectEntry], addressOf(d.record), top, link, &args.generals, &args.vectors)
 			if !stopped {
 				result = d.result(general, vector)
 			}
@@ -234,20 +231,6 @@ func (d *Direct) result(general, vector uint64) uint64 {
 		return vector
 	}
 	return general
-}
-
-// separate moves the floats among args to vectors, and the integers to the front.
-func (d *Direct) separate(args, vectors *Args) *Args {
-	integers := 0
-	for i, t := range d.mixed {
-		if isFloat(t) {
-			vectors[i-integers] = args[i]
-		} else {
-			args[integers] = args[i]
-			integers++
-		}
-	}
-	return vectors
 }
 
 // dispatch serves a guest's call of Go, on the goroutine's stack. callee is the

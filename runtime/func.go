@@ -107,29 +107,41 @@ func NewHostFunc(t wasm.FuncType, call func(c *Caller, slots []uint64) error) *H
 	return &HostFunc{hostCode: &hostCode{call: call, typ: t}}
 }
 
-// Places says how far from the start of its slots a typed host function finds each
-// argument, and leaves its result.
+// Places says how far from the start of its slots or Registers a typed call has each
+// argument, and its result.
 type Places struct {
 	Args   [len(Args{})]uint8
 	Result uint8
+}
+
+func placesInSlots(t *wasm.FuncType) (p Places) {
+	for i := range t.Params {
+		p.Args[i] = uint8(8 * i)
+	}
+	return p
+}
+
+// placesByClass puts integers first, and floats from the given place on.
+func placesByClass(t *wasm.FuncType, floats, floatSize uint8) (p Places) {
+	if len(t.Results) > 0 && isFloat(t.Results[0]) {
+		p.Result = floats
+	}
+	integers := uint8(0)
+	for i, param := range t.Params {
+		if isFloat(param) {
+			p.Args[i], floats = floats, floats+floatSize
+		} else {
+			p.Args[i], integers = integers, integers+8
+		}
+	}
+	return p
 }
 
 // NewTypedHostFunc is NewHostFunc for a function whose arguments fit in Args, and that
 // has at most one result. bind returns its code for one kind of slots, which may be on
 // the guest's stack. That must touch them only through Arg and SetResult.
 func NewTypedHostFunc(t wasm.FuncType, bind func(Places) func(c *Caller, slots []uint64) error) *HostFunc {
-	var inSlots, inImage Places
-	integers, floats := uint8(0), uint8(abi.ImageVector-abi.ImageGeneral)
-	if len(t.Results) > 0 && isFloat(t.Results[0]) {
-		inImage.Result = floats
-	}
-	for i, param := range t.Params {
-		if inSlots.Args[i] = uint8(8 * i); isFloat(param) {
-			inImage.Args[i], floats = floats, floats+16
-		} else {
-			inImage.Args[i], integers = integers, integers+8
-		}
-	}
+	inSlots, inImage := placesInSlots(&t), placesByClass(&t, abi.ImageVector-abi.ImageGeneral, 16)
 	return &HostFunc{hostCode: &hostCode{call: bind(inSlots), inPlace: bind(inImage), typ: t}}
 }
 

@@ -8,29 +8,25 @@ import (
 )
 
 // A host function may panic, so a call from Go defers its release of the store. That
-// is a fifth of the call's cost, and is wasted on a leaf: a function that has returned
-// without ever calling the host. A leaf is called with nothing deferred, and if it does
-// leave for Go, the release is deferred there instead.
+// is a fifth of the call's cost, and is wasted on a leaf: a function that has lately returned
+// without calling the host. A leaf is called with nothing deferred, and if it does
+// leave for Go, it takes a detour that defers the release there instead.
 
-// What a Direct has seen its function do.
-const (
-	untried uint32 = iota
-	leaf
-	notLeaf
-)
+// A leaf that calls the host is a leaf again only after enough calls without it to pay for its detours.
+const leastDebt, debtPerDetour = 64, 4
 
 // Call calls the function through the direct entry, and returns its result
 // register. It needs no Store.Use.
-func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
+func (d *Direct) Call(ctx context.Context, args *Registers) (uint64, error) {
 	s, c := d.store, &d.store.caller
-	if d.habit.Load() != leaf || !atomic.CompareAndSwapUintptr(&s.user, unused, inLeaf) {
+	if !d.isLeaf.Load() || !atomic.CompareAndSwapUintptr(&s.user, unused, inLeaf) {
 		return d.callGuarded(ctx, args)
 	}
 	if !c.watches(ctx) || c.ended.Load()|uint32(profilers.Load()) != 0 || s.hosts.due {
 		s.release()
 		return d.callGuarded(ctx, args)
 	}
-	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, args, args)
+	general, vector, stopped := enter(c, stubs[abi.StubDirectEntry], addressOf(d.record), s.stackTop, 0, &args.generals, &args.vectors)
 	if stopped || c.callee != nil {
 		return d.finishLeaf(d.result(general, vector), stopped)
 	}
@@ -40,21 +36,27 @@ func (d *Direct) Call(ctx context.Context, args *Args) (uint64, error) {
 
 // finishLeaf ends a call that was stopped, or that did call the host.
 func (d *Direct) finishLeaf(result uint64, stopped bool) (uint64, error) {
-	defer d.store.leave()
-	if d.observe(); stopped {
-		return 0, d.store.caller.failure()
+	s := d.store
+	defer s.leave()
+	if s.caller.callee != nil {
+		d.debt, s.detours = leastDebt+debtPerDetour*s.detours, 0
+		d.isLeaf.Store(false)
+	}
+	if stopped {
+		return 0, s.caller.failure()
 	}
 	return result, nil
 }
 
-// observe learns from a call whose guest has just ended.
+// observe learns from a call that deferred its release, and whose guest has just ended.
 func (d *Direct) observe() {
-	switch habit := d.habit.Load(); {
-	case habit == notLeaf:
-	case d.store.caller.callee != nil || d.mixed != nil: // a leaf's arguments are passed as they are
-		d.habit.Store(notLeaf)
-	case habit == untried:
-		d.habit.Store(leaf)
+	switch {
+	case d.store.caller.callee != nil:
+		d.debt = max(d.debt, leastDebt)
+	case d.debt > 0:
+		d.debt--
+	case !d.isLeaf.Load():
+		d.isLeaf.Store(true)
 	}
 }
 
@@ -70,6 +72,9 @@ func (s *Store) leave() {
 func dispatchFromLeaf(c *Caller, callee, guestFrame uintptr) (stop bool) {
 	s, returned := c.store, false
 	s.claim()
+	if int(callee) >= int(abi.NumStubs) {
+		s.detours++
+	}
 	defer func() {
 		if returned {
 			storeRelease(&s.user, inLeaf)

@@ -55,6 +55,11 @@ func SetResult[T Scalar](slots []uint64, place uint8, v T) {
 	}
 }
 
+// SetArg puts v at one of a Direct's Places.
+func SetArg[T Scalar](r *Registers, place uint8, v T) {
+	*(*uint64)(unsafe.Add(unsafe.Pointer(r), place)) = Bits(v)
+}
+
 func sliceAt[T any](addr uintptr, n int) []T { return unsafe.Slice(at[T](addr), n) }
 
 func bytesOf(words []uint64) []byte {

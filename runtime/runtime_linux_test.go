@@ -160,7 +160,7 @@ func TestRegistersSurvivePreemption(t *testing.T) {
 	checks, calls, threads := 0, 0, map[int]bool{}
 	ctx := watched{t.Context(), func() error {
 		checks++
-		must(clobber.Call(t.Context(), &Args{3}))
+		must(clobber.Call(t.Context(), &Registers{generals: Args{3}}))
 		if checks%16 == 0 {
 			changeThread()
 		}
@@ -170,7 +170,7 @@ func TestRegistersSurvivePreemption(t *testing.T) {
 	}}
 	for ; checks-calls < 2000 || len(threads) < 10; calls++ {
 		const turns = 1_000_000
-		if sum := must(call.Call(ctx, &Args{turns})); sum != turns*counters {
+		if sum := must(call.Call(ctx, &Registers{generals: Args{turns}})); sum != turns*counters {
 			t.Fatalf("after %d preemptions the sum is %d, want %d", checks-calls, sum, turns*counters)
 		}
 	}
@@ -211,7 +211,7 @@ func TestFramesFromAnyInstruction(t *testing.T) {
 			}
 			return nil
 		}}
-		if _, err := f.Direct().Call(ctx, &Args{}); err != enough || states[FrameStates[0]] == 0 {
+		if _, err := f.Direct().Call(ctx, new(Registers)); err != enough || states[FrameStates[0]] == 0 {
 			t.Errorf("the call ended with %v after seeing the states %v", err, states)
 		}
 	}
@@ -229,7 +229,7 @@ func TestUnplannedFaultsAreNotTraps(t *testing.T) {
 		"outside every guard": {loadWild, bounds, "internal error: signal 11"},
 		"unlisted trap":       {trapInstruction, nil, "internal error: signal 4"},
 	} {
-		_, err := exportedF(t, assembled(t, []byte(c.code), c.sites...)).Direct().Call(t.Context(), &Args{1 << 31})
+		_, err := exportedF(t, assembled(t, []byte(c.code), c.sites...)).Direct().Call(t.Context(), &Registers{generals: Args{1 << 31}})
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)
 		}
@@ -331,11 +331,11 @@ func hostFunc(fn func() error) *HostFunc {
 func TestOverflowAtEveryStepOfAHostCall(t *testing.T) {
 	f := exportedF(t, compiled(t, callsHost, inBaseline), hostFunc(func() error { return nil }))
 	call, s := f.Direct(), f.store
-	must(call.Call(t.Context(), &Args{}))
+	must(call.Call(t.Context(), new(Registers)))
 	overflows := 0
 	for room := uintptr(16 << 10); room >= abi.EntryFrame; room -= abi.FrameAlign {
 		s.stackTop = s.stack.header.limit + room
-		if _, err := call.Call(t.Context(), &Args{10}); err != nil {
+		if _, err := call.Call(t.Context(), &Registers{generals: Args{10}}); err != nil {
 			if overflows++; err.(*Trap).Kind != abi.TrapStackOverflow {
 				t.Fatal(err)
 			}
@@ -381,7 +381,7 @@ func TestChainFromHostFunctions(t *testing.T) {
 	nested := false
 	call = exportedF(t, compiled(t, callsHost, inBaseline), hostFunc(func() error {
 		if nested = !nested; nested {
-			_, err := call.Call(t.Context(), &Args{1})
+			_, err := call.Call(t.Context(), &Registers{generals: Args{1}})
 			return err
 		}
 		if kinds, inward := chain(); !regexp.MustCompile(want).MatchString(kinds) || inward != 0 {
@@ -390,10 +390,10 @@ func TestChainFromHostFunctions(t *testing.T) {
 		return nil
 	})).Direct()
 	want = "^g+$"
-	must(call.Call(t.Context(), &Args{2}))
+	must(call.Call(t.Context(), &Registers{generals: Args{2}}))
 	defer StartProfiling()()
 	want = "^g+swwsg+swwwsg+$"
-	must(call.Call(t.Context(), &Args{2}))
+	must(call.Call(t.Context(), &Registers{generals: Args{2}}))
 }
 
 // BenchmarkLoad measures the copying and publishing of code, without a compiler.

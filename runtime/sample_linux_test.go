@@ -67,7 +67,7 @@ func (s *Stepper) Flush() { s.sampler.flush() }
 func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 	f := exportedF(t, assembled(t, []byte(useAsFrame)))
 	call := f.Direct()
-	must(call.Call(t.Context(), &Args{}))
+	must(call.Call(t.Context(), new(Registers)))
 	unmapped := must(mapStack(pageSize))
 	setStackMapped(unmapped.top(), false)
 	gone := unmapped.top() - recordSize
@@ -91,7 +91,7 @@ func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 		for try := 0; try == 0 || try < tries && inGuest.Load() < instructions; try++ {
 			inGuest.Store(0)
 			stepper.On()
-			_, err := call.Call(t.Context(), &Args{uint64(fp)})
+			_, err := call.Call(t.Context(), &Registers{generals: Args{uint64(fp)}})
 			stepper.Off()
 			must(0, err)
 			stepper.Flush()

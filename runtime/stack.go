@@ -138,8 +138,8 @@ func (s *Store) takeStack() error {
 	return nil
 }
 
-// returnStack ends an outermost call that has returned. One that panics keeps even a
-// borrowed stack, which the chain of frames may still lead through.
+// returnStack gives back a borrowed stack at the end of an outermost call. That is safe
+// during a panic too, since dispatchLinked has by then taken it out of the chain of frames.
 func (s *Store) returnStack() {
 	if s.stack != nil && s.stackTop == 0 {
 		s.meter = meter{reserve: s.meter.total()}

@@ -34,6 +34,7 @@ type Store struct {
 	stack    *stack
 	stackTop uintptr
 	meter    meter
+	detours  uint64 // to host functions, by the leaf that is running
 
 	held                 *holdings
 	limits               Limits
