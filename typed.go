@@ -49,8 +49,8 @@ func direct(f *Func, t FuncType) (*rt.Direct, error) {
 	if f == nil || f.impl().Store() == nil {
 		return nil, ErrMissing
 	}
-	if has := f.Type(); !slices.Equal(has.Params, t.Params) || !slices.Equal(has.Results, t.Results) {
-		return nil, fmt.Errorf("%w: want %v, got %v", ErrType, t, has)
+	if has := FuncType(*f.impl().Type()); !slices.Equal(has.Params, t.Params) || !slices.Equal(has.Results, t.Results) {
+		return nil, fmt.Errorf("%w: want %v, got %v", ErrType, t.clone(), has) // so that t need not be allocated
 	}
 	return f.impl().Direct(), nil
 }

@@ -19,7 +19,8 @@ const smallModule = `(memory (export "memory") 1) (data (i32.const 16) "hello, w
   (global (mut i32) (i32.const 1024)) (table funcref (elem $add))
   (func $add (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))`
 
-// BenchmarkInstantiate times making and closing an instance of a compiled module, without running it.
+// BenchmarkInstantiate times making and closing an instance of a compiled module, without running it,
+// and for "small-called" with one call between.
 func BenchmarkInstantiate(b *testing.B) {
 	sqlite, err := os.ReadFile(filepath.Join(os.Getenv("WASMJIT_CORPUS"), "sqlite.wasm"))
 	if err != nil {
@@ -28,13 +29,18 @@ func BenchmarkInstantiate(b *testing.B) {
 	for _, m := range []struct {
 		name   string
 		binary []byte
-	}{{"small", checked(text.Parse([]byte(smallModule)))}, {"sqlite", sqlite}} {
+	}{{"small", checked(text.Parse([]byte(smallModule)))}, {"small-called", checked(text.Parse([]byte(smallModule)))}, {"sqlite", sqlite}} {
+		called := m.name == "small-called"
 		b.Run(m.name+"/wasmjit", func(b *testing.B) {
 			module := checked(checked(wasmjit.NewEngine(wasmjit.Config{})).Compile(b.Context(), m.binary))
 			defer module.Close()
 			for b.Loop() {
-				if m.name == "small" {
-					checked(module.Instantiate(b.Context(), nil)).Close()
+				if m.name != "sqlite" {
+					instance := checked(module.Instantiate(b.Context(), nil))
+					if called {
+						checked(checked(wasmjit.Typed2[int32, int32, int32](instance.Func("add")))(b.Context(), 1, 2))
+					}
+					instance.Close()
 					continue
 				}
 				// The peers make a guest's WASI state with each instance, so that counts here too.
@@ -48,7 +54,11 @@ func BenchmarkInstantiate(b *testing.B) {
 			wazerowasi.MustInstantiate(b.Context(), runtime)
 			module := checked(runtime.CompileModule(b.Context(), m.binary))
 			for b.Loop() {
-				checked(runtime.InstantiateModule(b.Context(), module, config)).Close(b.Context())
+				instance := checked(runtime.InstantiateModule(b.Context(), module, config))
+				if called {
+					checked(instance.ExportedFunction("add").Call(b.Context(), 1, 2))
+				}
+				instance.Close(b.Context())
 			}
 		})
 		b.Run(m.name+"/wazy", func(b *testing.B) {
@@ -56,7 +66,11 @@ func BenchmarkInstantiate(b *testing.B) {
 			wazywasi.MustInstantiate(b.Context(), runtime)
 			module := checked(runtime.CompileModule(b.Context(), m.binary))
 			for b.Loop() {
-				checked(runtime.InstantiateModule(b.Context(), module, config)).Close(b.Context())
+				instance := checked(runtime.InstantiateModule(b.Context(), module, config))
+				if called {
+					checked(instance.ExportedFunction("add").Call(b.Context(), 1, 2))
+				}
+				instance.Close(b.Context())
 			}
 		})
 	}

@@ -112,22 +112,38 @@ const backstopPeriod = 50 * time.Millisecond
 var backstop struct {
 	timer   cpuTimer
 	created bool
+	running bool
+	// lingering means that a look is due at whether it is still needed.
+	lingering bool
 }
 
-// setBackstop starts or stops the timer. Where the system refuses one, SIGURG
-// alone preempts guests.
-func setBackstop(on bool) {
+// startBackstop starts the timer. Where the system refuses one, SIGURG alone preempts guests.
+func startBackstop() {
 	if !backstop.created && displaced[unix.SIGPROF] != 0 {
 		timer, err := newCPUTimer(backstopMark, wholeProcess)
 		backstop.timer, backstop.created = timer, err == nil
 	}
-	switch {
-	case !backstop.created:
-	case on:
+	if backstop.created && !backstop.running {
 		backstop.timer.set(backstopPeriod)
-	default:
-		backstop.timer.set(0)
+		backstop.running = true
 	}
+}
+
+// stopBackstopSoon stops the timer unless a stack is in use again by then. Stopping and
+// starting it for each of a series of short-lived stores would be a quarter of their cost.
+func stopBackstopSoon() {
+	if !backstop.running || backstop.lingering {
+		return
+	}
+	backstop.lingering = true
+	time.AfterFunc(backstopPeriod, func() {
+		stacks.Lock()
+		defer stacks.Unlock()
+		if backstop.lingering = false; stacks.inUse == 0 {
+			backstop.timer.set(0)
+			backstop.running = false
+		}
+	})
 }
 
 // cpuTimer sends SIGPROF with a mark as processor time passes.

@@ -9,6 +9,7 @@ func installHandler() error {
 	return unsupportedError("guard pages are not used on " + goruntime.GOOS + "/" + goruntime.GOARCH)
 }
 
-func setBackstop(bool)               {}
+func startBackstop()                 {}
+func stopBackstopSoon()              {}
 func isMemoryFault(uintptr) bool     { return false }
 func isTrapInstruction(uintptr) bool { return false }

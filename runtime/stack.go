@@ -21,8 +21,8 @@ const (
 	// without any. So only the first stores keep theirs between calls.
 	maxKeptStacks, maxStacks = 4 << 10, 16 << 10
 	maxPooledStacks          = 64
-	// A pooled stack keeps this much resident.
-	warmStack = 64 << 10
+	// A pooled stack keeps its top resident, and more of it if guests have used that.
+	leastWarm, mostWarm = 16 << 10, 64 << 10
 )
 
 // stackHeader is what the assembly code and the signal handler know of a guest.
@@ -46,6 +46,7 @@ type fault struct {
 
 type stack struct {
 	size   uintptr // with the header
+	warm   uintptr // the part that is cleared rather than given back
 	header *stackHeader
 }
 
@@ -74,9 +75,8 @@ func takeStack(size uintptr) (s *stack, mayKeep bool, err error) {
 	} else if s, err = mapStack(size); err != nil {
 		return nil, false, fmt.Errorf("%w: cannot map a guest stack: %w", ErrLimit, err)
 	}
-	if stacks.inUse++; stacks.inUse == 1 {
-		setBackstop(true)
-	}
+	stacks.inUse++
+	startBackstop()
 	return s, stacks.inUse <= maxKeptStacks, nil
 }
 
@@ -95,23 +95,31 @@ func mapStack(size uintptr) (*stack, error) {
 	unmap(start, uint64(end-size-abi.StackGuard-start))
 	unmap(end, uint64(start+span-end))
 	advise(end-size, size, adviseSmallPages) // or some systems spend 2 MiB on the first frame
-	s := &stack{size: size, header: at[stackHeader](end - headerSize)}
+	s := &stack{size: size, warm: min(size, max(leastWarm, pageSize)), header: at[stackHeader](end - headerSize)}
 	s.header.limit = end - size
 	setStackMapped(s.top(), true)
 	return s, nil
 }
 
-func (s *stack) release() {
-	if s.size > warmStack {
-		advise(s.header.limit, s.size-warmStack, adviseZero)
+// wipe zeroes the stack. No code reads a slot that it has not written, but the next guest should not depend on that.
+func (s *stack) wipe() {
+	const sampled = 128 // words at the end of the warm part, of which a guest that passes by writes some
+	end := s.top() + headerSize
+	if slices.Max(sliceAt[uint64](end-s.warm, sampled)) != 0 {
+		s.warm = min(s.size, mostWarm)
 	}
-	// No code reads a slot that it has not written, but the next guest should not depend on that.
-	warm := min(s.size, warmStack) - headerSize
-	clear(bytesAt(s.top()-warm, warm))
+	if s.size > s.warm {
+		advise(s.header.limit, s.size-s.warm, adviseZero)
+	}
+	clear(bytesAt(end-s.warm, s.warm-headerSize))
+}
+
+func (s *stack) release() {
+	s.wipe()
 	stacks.Lock()
 	defer stacks.Unlock()
 	if stacks.inUse--; stacks.inUse == 0 {
-		setBackstop(false)
+		stopBackstopSoon()
 	}
 	if len(stacks.idle) == maxPooledStacks {
 		oldest := stacks.idle[0]
