@@ -5,6 +5,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -72,13 +73,18 @@ func BenchmarkWASI(b *testing.B) {
 		{"file-read", none, file, readRight, wasi.Mount{Host: folder}},
 		{"fs-read", none, file, readRight, wasi.Mount{FS: fstest.MapFS{"file": {Data: content}}}},
 		{"pipe", 1, 0, readRight, wasi.Mount{Host: folder}},
+		{"discard", 2, none, readRight, wasi.Mount{Host: folder}},
 		{"writer", 2, none, readRight, wasi.Mount{Host: folder}},
 	} {
 		c.mount.Guest = "/"
+		stderr := io.Discard
+		if c.name == "writer" {
+			stderr = counter{new(int)}
+		}
 		for _, size := range []int32{16, 64 << 10} {
 			name := fmt.Sprintf("%s/%d/", c.name, size)
 			ours := func(b *testing.B, ctx context.Context) {
-				system := checked(wasi.New(wasi.Config{Stdin: stdin, Stdout: stdout, Stderr: counter{new(int)}, Mounts: []wasi.Mount{c.mount}}))
+				system := checked(wasi.New(wasi.Config{Stdin: stdin, Stdout: stdout, Stderr: stderr, Mounts: []wasi.Mount{c.mount}}))
 				defer system.Close()
 				module := checked(checked(wasmjit.NewEngine(wasmjit.Config{Tier: wasmjit.TierOptimized})).Compile(b.Context(), binary))
 				instance := checked(module.Instantiate(b.Context(), wasmjit.Imports{wasi.ModuleName: system}))
@@ -99,7 +105,7 @@ func BenchmarkWASI(b *testing.B) {
 				defer runtime.Close(ctx)
 				wazerowasi.MustInstantiate(ctx, runtime)
 				instance := checked(runtime.InstantiateWithConfig(ctx, binary,
-					wazero.NewModuleConfig().WithStdin(stdin).WithStdout(stdout).WithStderr(counter{new(int)}).WithFSConfig(files)))
+					wazero.NewModuleConfig().WithStdin(stdin).WithStdout(stdout).WithStderr(stderr).WithFSConfig(files)))
 				checked(instance.ExportedFunction("open").Call(ctx, uint64(c.rights)))
 				b.ResetTimer()
 				checked(instance.ExportedFunction("run").Call(ctx, uint64(uint32(c.out)), uint64(uint32(c.in)), uint64(size), uint64(b.N)))

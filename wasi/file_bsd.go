@@ -8,12 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// pipeAtomic is PIPE_BUF: the bytes that a pipe takes whole once it is ready.
-	pipeAtomic = 512
-	// noWait is the flag with which one transfer refuses to block. There is none.
-	noWait = 0
-)
+// pipeAtomic is PIPE_BUF: the bytes that a pipe takes whole once it is ready.
+const pipeAtomic = 512
+
+// bindNoWait returns nil: no transfer here can be told not to block.
+func (*hostFile) bindNoWait() func(fd uintptr) { return nil }
 
 // A vectorList holds nothing: system calls are made only through package unix.
 type vectorList struct{}

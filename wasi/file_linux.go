@@ -10,47 +10,56 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// pipeAtomic is PIPE_BUF: the bytes that a pipe takes whole once it is ready.
-	pipeAtomic = 4096
-	// noWait is the flag with which one transfer refuses to block.
-	noWait = unix.RWF_NOWAIT
-)
+// pipeAtomic is PIPE_BUF: the bytes that a pipe takes whole once it is ready.
+const pipeAtomic = 4096
 
 // A vectorList is storage for the kernel's form of a list of buffers. The
 // wrappers in package unix allocate theirs for more than eight.
 type vectorList []unix.Iovec
 
-// moveVectors needs the newer calls only for noWait. Their offset of -1 means what atCursor does.
-func (f *hostFile) moveVectors(fd int) (int, error) {
-	list := f.vectors[:0]
+// listVectors describes f.buffers to the kernel.
+func (f *hostFile) listVectors() (first *unix.Iovec, count uintptr) {
+	f.vectors = f.vectors[:0]
 	for _, buffer := range f.buffers {
-		list = append(list, unix.Iovec{Base: &buffer[0]})
-		list[len(list)-1].SetLen(len(buffer))
+		f.vectors = append(f.vectors, unix.Iovec{Base: &buffer[0]})
+		f.vectors[len(f.vectors)-1].SetLen(len(buffer))
 	}
-	var n uintptr
-	var err unix.Errno
-	if f.flags == noWait { // so the scheduler need not be told
-		number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[f.dir]
-		n, _, err = syscall.RawSyscall6(number, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
-			uintptr(f.offset), uintptr(f.offset>>32), noWait)
-		if err == unix.ENOSYS { // as under qemu
-			err = unix.EOPNOTSUPP
-		}
-	} else {
-		numbers := [...]uintptr{reading: unix.SYS_PREADV, writing: unix.SYS_PWRITEV}
-		if f.offset == atCursor {
-			numbers = [...]uintptr{reading: unix.SYS_READV, writing: unix.SYS_WRITEV}
-		}
-		n, _, err = syscall.Syscall6(numbers[f.dir], uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(list))), uintptr(len(list)),
-			uintptr(f.offset), uintptr(f.offset>>32), 0)
-	}
-	clear(list)
-	f.vectors = list
-	if err != 0 {
+	return unsafe.SliceData(f.vectors), uintptr(len(f.vectors))
+}
+
+// dropVectors forgets the guest's addresses after a system call, and returns its outcome.
+func (f *hostFile) dropVectors(n uintptr, err unix.Errno) (int, error) {
+	if clear(f.vectors); err != 0 {
 		return 0, err
 	}
 	return int(n), nil
+}
+
+func (f *hostFile) moveVectors(fd int) (int, error) {
+	numbers := [...]uintptr{reading: unix.SYS_PREADV, writing: unix.SYS_PWRITEV}
+	if f.offset == atCursor {
+		numbers = [...]uintptr{reading: unix.SYS_READV, writing: unix.SYS_WRITEV}
+	}
+	list, count := f.listVectors()
+	n, _, err := syscall.Syscall6(numbers[f.dir], uintptr(fd), uintptr(unsafe.Pointer(list)), count, uintptr(f.offset), uintptr(f.offset>>32), 0)
+	return f.dropVectors(n, err)
+}
+
+// bindNoWait returns a hostFile's noWait. That never blocks, so the scheduler need not be told of it.
+func (f *hostFile) bindNoWait() func(fd uintptr) {
+	return func(fd uintptr) {
+		const cursor = ^uintptr(0) // both halves of an offset of -1
+		number := [...]uintptr{reading: unix.SYS_PREADV2, writing: unix.SYS_PWRITEV2}[f.dir]
+		list, count := f.listVectors()
+		n, _, err := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(list)), count, cursor, cursor, unix.RWF_NOWAIT)
+		switch err {
+		case unix.ENOSYS: // as under qemu
+			err = unix.EOPNOTSUPP
+		case unix.EINTR:
+			err = unix.EAGAIN
+		}
+		f.moved, f.err = f.dropVectors(n, err)
+	}
 }
 
 func (f *hostFile) setTimes(accessed, modified time.Time) error {

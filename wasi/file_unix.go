@@ -29,8 +29,9 @@ type hostFile struct {
 	waits bool // a pipe, socket or device
 	// blocks says, by direction, that a transfer may wait in the kernel. The host's
 	// own files may lack O_NONBLOCK.
-	blocks    [2]bool
-	asksFirst bool // the file has refused noWait
+	blocks [2]bool
+	// noWait is like bound, and refuses to block. It is nil where the kernel cannot be told that.
+	noWait func(fd uintptr)
 
 	// The host may close a file that it has lent. The number of such a file is only
 	// ever polled, which is harmless.
@@ -41,7 +42,6 @@ type hostFile struct {
 	dir     direction
 	buffers [][]byte
 	offset  int64
-	flags   int
 	moved   int
 	err     error
 
@@ -51,7 +51,7 @@ type hostFile struct {
 
 func newHostFile(file *os.File, kind filetype) *hostFile {
 	raw, _ := file.SyscallConn() // fails only for a nil file
-	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular, asksFirst: noWait == 0}
+	f := &hostFile{File: file, raw: raw, waits: kind != typeRegular}
 	_ = raw.Control(func(fd uintptr) { f.number = int32(fd) })
 	return f
 }
@@ -72,7 +72,7 @@ func borrowFile(file *os.File, _ direction, _ signal) (s stream, terminal bool) 
 		_, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ)
 		return err
 	}) == nil
-	f.bound = f.moveNow
+	f.bound, f.noWait = f.moveNow, f.bindNoWait()
 	f.blocks = [...]bool{reading: f.waits, writing: terminal || f.waits && kind != typeCharacterDevice}
 	return f, terminal
 }
@@ -122,7 +122,7 @@ func (f *hostFile) outcome() (int, errno) {
 func (f *hostFile) moveNow(fd uintptr) {
 	for f.err = unix.EINTR; f.err == unix.EINTR; {
 		switch {
-		case len(f.buffers) != 1 || f.offset != atCursor || f.flags != 0:
+		case len(f.buffers) != 1 || f.offset != atCursor:
 			f.moved, f.err = f.moveVectors(int(fd))
 		case f.dir == reading:
 			f.moved, f.err = syscall.Read(int(fd), f.buffers[0])
@@ -146,10 +146,19 @@ func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte
 	for total := 0; ; {
 		var n int
 		var e errno
-		if careful {
-			n, e = f.moveWithoutWaiting(dir, buffers)
-		} else {
+		switch {
+		case !careful:
 			n, e = f.move(dir, buffers, atCursor)
+		case f.noWait == nil:
+			n, e = f.moveIfReady(dir, buffers)
+		default: // this too spares frames
+			if f.dir, f.buffers = dir, buffers; f.raw.Control(f.noWait) != nil {
+				return partial(total, errBadFD)
+			}
+			if n, e = f.outcome(); e == errUnsupported {
+				f.noWait = nil
+				continue
+			}
 		}
 		if dir == reading && n == 0 && e == success && f.poll(dir) == notReady {
 			e = errAgain // a named pipe reads as ended until its writer arrives
@@ -169,17 +178,9 @@ func (f *hostFile) transfer(ctx context.Context, dir direction, buffers [][]byte
 	}
 }
 
-// moveWithoutWaiting leaves the file's flags alone. Where the kernel cannot be told not
-// to wait, it asks whether the file is ready and writes what a ready pipe is sure to take.
-func (f *hostFile) moveWithoutWaiting(dir direction, buffers [][]byte) (n int, e errno) {
-	if !f.asksFirst {
-		f.flags = noWait
-		n, e = f.move(dir, buffers, atCursor)
-		f.flags = 0
-		if f.asksFirst = e == errUnsupported; !f.asksFirst {
-			return n, e
-		}
-	}
+// moveIfReady does without noWait, and without changing the file's flags: it asks
+// whether the file is ready, and writes what a ready pipe is sure to take.
+func (f *hostFile) moveIfReady(dir direction, buffers [][]byte) (n int, e errno) {
 	if f.poll(dir) == notReady {
 		return 0, errAgain
 	}
