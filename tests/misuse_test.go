@@ -3,10 +3,12 @@ package tests
 import (
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"testing"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/wasi"
 )
 
 // callEveryMethod calls the methods of v with zero arguments, but for a context.
@@ -15,11 +17,8 @@ func (s sandbox) callEveryMethod(state string, v any) {
 		var args []reflect.Value
 		for t := range bound.Type().Ins() {
 			arg := reflect.Zero(t)
-			switch ctx := reflect.ValueOf(s.Context()); {
-			case t.Kind() == reflect.Interface && t.NumMethod() > 1 && ctx.Type().Implements(t):
+			if ctx := reflect.ValueOf(s.Context()); t.Kind() == reflect.Interface && t.NumMethod() > 1 && ctx.Type().Implements(t) {
 				arg = ctx
-			case t.Kind() == reflect.Func:
-				arg = reflect.ValueOf(func([]byte) error { return nil })
 			}
 			args = append(args, arg)
 		}
@@ -61,6 +60,20 @@ func TestMisusedObjectsDoNotPanic(t *testing.T) {
 	for _, v := range objects {
 		s.callEveryMethod("closed", v)
 	}
+}
+
+func TestClosedOwnersAndKeptCallersDoNotPanic(t *testing.T) {
+	s := newSandbox(t, wasmjit.TierAuto)
+	var caller *wasmjit.Caller
+	keep := wasmjit.Host0(func(c *wasmjit.Caller) (wasmjit.Void, error) { caller = c; return wasmjit.Void{}, nil })
+	s.load(`(import "host" "keep" (func $keep)) (memory 1) (start $keep)`, wasmjit.Externs{"keep": keep})
+	s.callEveryMethod("kept", caller)
+	module, system := s.compile(`(func (export "f"))`), succeeded(wasi.New(wasi.Config{}))
+	for _, owner := range []io.Closer{system, module, s.store, s.engine} {
+		s.expect(owner.Close(), nil)
+		s.callEveryMethod("closed", owner)
+	}
+	s.callEveryMethod("kept", caller)
 }
 
 func TestEmptyObjectsAreRefused(t *testing.T) {

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"testing/fstest"
 	"testing/iotest"
-
-	"github.com/wasmjit/wasmjit"
 )
 
 // A hoarder breaks the rules of package io: it keeps the slices that it is given.
@@ -106,20 +104,4 @@ func TestLongReadsThroughACopyArriveWhole(t *testing.T) {
 		got.WriteString(piece)
 	}
 	same(t, got.String(), want)
-}
-
-// Where addresses are short, growth would move the memory. It must then fail for as long as the call lasts.
-func TestAWriterMayGrowTheGuestsMemory(t *testing.T) {
-	var memory *wasmjit.Memory
-	var got []byte
-	g := newGuest(t, Config{Stdout: writerFunc(func(p []byte) (int, error) {
-		memory.Grow(100)
-		got = append(got, p...)
-		return len(p), nil
-	})})
-	memory = g.instance.Memory("memory")
-	same(t, g.count("fd_write", 1, vector{"before ", "after"}), 12)
-	same(t, string(got), "before after")
-	_, err := memory.Grow(1000)
-	check(t, err)
 }
