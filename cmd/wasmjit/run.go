@@ -57,14 +57,15 @@ func (s *settings) stopsOnSignal() bool {
 }
 
 // untilSignal makes the first interrupt end the guest instead of the process, so
-// that the profiling output is completed.
+// that the profiling output is completed. Only the same signal again ends the process:
+// perf record follows a terminal's SIGINT with a SIGTERM of its own.
 func untilSignal(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		received := (<-signals).(syscall.Signal)
-		signal.Stop(signals)
+		signal.Reset(received)
 		cancel(&stopError{"stopped by signal: " + received.String(), statusSignal + int(received)})
 	}()
 	return ctx
