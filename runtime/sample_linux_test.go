@@ -89,7 +89,9 @@ func TestSamplerSurvivesWildFramePointers(t *testing.T) {
 		// Stepping through a preemption can fill the buffer before the guest is reached.
 		const instructions, tries = 5, 500
 		for try := 0; try == 0 || try < tries && inGuest.Load() < instructions; try++ {
-			inGuest.Store(0)
+			if try == 0 || StepsExactly { // a timer may strike only once in a call
+				inGuest.Store(0)
+			}
 			stepper.On()
 			_, err := call.Call(t.Context(), &Registers{generals: Args{uint64(fp)}})
 			stepper.Off()

@@ -262,24 +262,34 @@ func (s *stepping) instantiate(t *testing.T, tier wasmjit.Tier) *wasmjit.Instanc
 	}}))
 }
 
+// load returns the function "top" of a new module.
+func (s *stepping) load(t *testing.T, tier wasmjit.Tier) func(context.Context, int32) (wasmjit.Void, error) {
+	instance := s.instantiate(t, tier)
+	s.nested = instance.Func("nested")
+	if tier == wasmjit.TierAuto {
+		must(instance.Func("nothing").Call(t.Context())) // so that the module has the latest batch
+		batches := rt.Batches()
+		s.StepOverCompiler(batches[len(batches)-1].Module)
+	}
+	return must(wasmjit.Typed1[int32, wasmjit.Void](instance.Func("top")))
+}
+
 func TestStacksAreWholeAtEveryInstruction(t *testing.T) {
 	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized, wasmjit.TierAuto} {
 		for _, linked := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%v,linked=%v", tier, linked), func(t *testing.T) {
 				s := &stepping{Context: t.Context(), broken: map[string]bool{}, reached: map[string]bool{}}
-				instance := s.instantiate(t, tier)
-				s.nested, s.Stepper = instance.Func("nested"), rt.NewStepper(t, linked, s.check)
-				top := must(wasmjit.Typed1[int32, wasmjit.Void](instance.Func("top")))
-				if tier == wasmjit.TierAuto {
-					must(instance.Func("nothing").Call(t.Context())) // so that the module has the latest batch
-					batches := rt.Batches()
-					s.StepOverCompiler(batches[len(batches)-1].Module)
-				}
+				s.Stepper = rt.NewStepper(t, linked, s.check)
+				var top func(context.Context, int32) (wasmjit.Void, error)
 				places := placesToReach(tier)
 				s.preemptOften(t)
 				// Only where preemptions strike is left to chance.
 				const mostCalls = 2000
 				for calls := 0; len(s.missing(places)) > 0 && (!rt.StepsExactly || calls < mostCalls); calls++ {
+					// A module compiles and tiers up only once, and a full buffer may have lost those steps.
+					if calls == 0 || rt.StepsExactly && calls%20 == 0 {
+						top = s.load(t, tier)
+					}
 					must(0, callStepped(s, top))
 					s.Flush()
 				}
