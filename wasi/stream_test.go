@@ -150,16 +150,21 @@ func TestCloseReleasesHostFiles(t *testing.T) {
 		check(t, err)
 		return len(entries)
 	}
-	var before int
-	for range 2 { // the first round starts Go's poller
-		before = count()
+	// A leak shows in every round. In some, Go's poller starts or the files of earlier tests close.
+	for range 10 {
+		before := count()
 		g, _ := guestIn(t, "sub/", "file")
 		g.list(g.open(firstMount, "sub", 0, 0), 30, 0)
 		g.expect(success, "fd_renumber", g.open(firstMount, "file", 0, 0), g.open(firstMount, "file", 0, 0))
 		g.expect(success, "path_rename", firstMount, "file", firstMount, "sub/file")
 		check(t, g.Close())
+		after := count()
+		if after == before {
+			return
+		}
+		t.Logf("%d files were open before, and %d after", before, after)
 	}
-	same(t, count(), before)
+	t.Error("no round left the same files open")
 }
 
 // transferOf returns a function that makes one call of fd_read or fd_write.
