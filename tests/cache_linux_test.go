@@ -251,7 +251,7 @@ func TestCommandSavesOnEveryWayOut(t *testing.T) {
 		stdout := succeeded(cmd.StdoutPipe())
 		succeeded(0, cmd.Start())
 		bufio.NewReader(stdout).ReadString('\n')
-		time.Sleep(time.Second) // a run that has only just begun does not listen yet
+		awaitWork(cmd.Process.Pid, time.Second) // a run that has only just begun does not listen yet
 		cmd.Process.Signal(signal)
 		if err := cmd.Wait(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != signal || len(entriesIn(dir)) != 1 {
 			t.Errorf("after %v: %v, and entries %q", signal, err, entriesIn(dir))

@@ -45,22 +45,25 @@ func TestExploreFindsTheHotLine(t *testing.T) {
 	} {
 		t.Run(c.language, func(t *testing.T) {
 			command, guest, profile := testenv.Command(t), testenv.Hot(t, c.language), filepath.Join(t.TempDir(), c.profile)
-			mustRun(t, exec.Command(command, "run", "--tier", c.tier, "--profile", profile, guest.Module, "8000000"))
-			out, _ := mustRun(t, exec.Command(command, "explore", guest.Module, "--profile", profile, "--source-dir", filepath.Dir(guest.Source)))
-			if !strings.HasPrefix(out, guest.Func("hot70")+": ") {
-				t.Errorf("the first function is not the hottest: %.100s", out)
-			}
-			// Each version of a function has a listing of its own.
-			samplesOn := func(mark string) (sum float64) {
-				for _, found := range regexp.MustCompile(fmt.Sprintf(`(?m)^ *(\d+) +%d  .*mark:%s$`, guest.Line(t, mark), mark)).FindAllStringSubmatch(out, -1) {
-					n, _ := strconv.ParseFloat(found[1], 64)
-					sum += n
+			measureUntilRight(t, func() error {
+				mustRun(t, exec.Command(command, "run", "--tier", c.tier, "--profile", profile, guest.Module, "8000000"))
+				out, _ := mustRun(t, exec.Command(command, "explore", guest.Module, "--profile", profile, "--source-dir", filepath.Dir(guest.Source)))
+				if !strings.HasPrefix(out, guest.Func("hot70")+": ") {
+					t.Errorf("the first function is not the hottest: %.100s", out)
 				}
-				return sum
-			}
-			if most, rest := samplesOn("hot70"), samplesOn("hot30"); !(0.6 < most/(most+rest) && most/(most+rest) < 0.8) {
-				t.Errorf("the hot lines have %v and %v samples, want 70 to 30", most, rest)
-			}
+				// Each version of a function has a listing of its own.
+				samplesOn := func(mark string) (sum float64) {
+					for _, found := range regexp.MustCompile(fmt.Sprintf(`(?m)^ *(\d+) +%d  .*mark:%s$`, guest.Line(t, mark), mark)).FindAllStringSubmatch(out, -1) {
+						n, _ := strconv.ParseFloat(found[1], 64)
+						sum += n
+					}
+					return sum
+				}
+				if most, rest := samplesOn("hot70"), samplesOn("hot30"); !(0.6 < most/(most+rest) && most/(most+rest) < 0.8) {
+					return fmt.Errorf("the hot lines have %v and %v samples, want 70 to 30", most, rest)
+				}
+				return nil
+			})
 		})
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/wasmjit/wasmjit"
 )
@@ -46,12 +45,23 @@ func TestObjectsThatGoHasDroppedDoNotFillTheHeap(t *testing.T) {
 	})
 }
 
+// countdown is a context that expires once it has been asked so often.
+type countdown struct {
+	context.Context
+	left int
+}
+
+func (c *countdown) Err() error {
+	if c.left--; c.left < 0 {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
 func TestConstantExpressionsCanBeCancelled(t *testing.T) {
 	s := newSandbox(t, wasmjit.TierBaseline).limited(wasmjit.Limits{CollectAlways: true})
 	m := s.compile(`(type $box (struct)) (elem anyref` + strings.Repeat(" (item (struct.new $box))", 5000) + `)`)
-	ctx, cancel := context.WithTimeout(s.Context(), time.Millisecond)
-	defer cancel()
-	s.expect(errorOf(s.store.Instantiate(ctx, m, nil)), context.DeadlineExceeded)
+	s.expect(errorOf(s.store.Instantiate(&countdown{s.Context(), 100}, m, nil)), context.DeadlineExceeded)
 }
 
 func TestTablesHaveABoundUnderAnyLimit(t *testing.T) {

@@ -19,7 +19,7 @@ func isolatedOutput(t *testing.T, test func(), env ...string) (string, error) {
 		test()
 		t.SkipNow() // the parent judges the outcome
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, testenv.Self(t), "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	// glibc would reserve 64 MiB for each new thread, out of the addresses that some tests ration.

@@ -5,6 +5,7 @@ package tests
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -172,10 +173,12 @@ func TestPerfRecordCommandCanBeInterrupted(t *testing.T) {
 	}
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if listings, _ := filepath.Glob(filepath.Join(r.dir, "jit-*.txt")); listings != nil {
+			var guest int
+			succeeded(fmt.Sscanf(filepath.Base(listings[0]), "jit-%d-", &guest))
+			awaitWork(guest, 150*time.Millisecond)
 			break
 		}
 	}
-	mustRun(t, commandOf(guestCommand(t, perfBinary(t, splitGuest), profiledTurns/4)))
 	syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) // as a terminal does
 	cmd.Wait()
 	os.Remove(perfMapPath(readDump(t, r.dir).pid))

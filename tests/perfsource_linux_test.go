@@ -99,17 +99,13 @@ func (r *recording) reportLines() (counts lineCounts, symbols []string) {
 // perf's report. The guest's two loops run in turn, so the split is off when the
 // machine's speed changes between them; only that is tried again.
 func recordHot(t *testing.T, g testenv.HotGuest, flags ...string) (r *recording, raw string, counts lineCounts, symbols []string) {
-	for range 3 {
+	measureUntilRight(t, func() error {
 		r = newRecording(t)
 		raw = r.data
 		r.recordAndInject(hotCommand(t, g, append(flags, "--perf", "--perf-dir="+r.dir)...)...)
 		counts, symbols = r.reportLines()
-		if err := counts.checkSplit(g); err != nil {
-			t.Log(err)
-			continue
-		}
-		break
-	}
+		return counts.checkSplit(g)
+	})
 	return r, raw, counts, symbols
 }
 

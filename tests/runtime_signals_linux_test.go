@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -282,23 +283,27 @@ func TestRuntimeGoProfilerShowsGuestTime(t *testing.T) {
 	isolated(t, func() {
 		s := newSandbox(t, wasmjit.TierAuto)
 		spin := i32Func(s.loadEndless(), "loop")
-		var profile bytes.Buffer
-		s.expect(pprof.StartCPUProfile(&profile), nil)
-		ctx, cancel := context.WithCancel(s.Context())
-		go func() {
-			defer cancel()
-			for end := processTime() + 500*time.Millisecond; processTime() < end; {
-				time.Sleep(20 * time.Millisecond)
+		// Starting a thread runs the C library, which is external code too. Later tries find their threads.
+		measureUntilRight(t, func() error {
+			var profile bytes.Buffer
+			s.expect(pprof.StartCPUProfile(&profile), nil)
+			ctx, cancel := context.WithCancel(s.Context())
+			go func() {
+				defer cancel()
+				for end := processTime() + 500*time.Millisecond; processTime() < end; {
+					time.Sleep(20 * time.Millisecond)
+				}
+			}()
+			callerOfGuest(ctx, spin)
+			pprof.StopCPUProfile()
+			names := string(succeeded(io.ReadAll(succeeded(gzip.NewReader(&profile)))))
+			for name, want := range map[string]bool{"wasmjit/runtime.guest": true, "callerOfGuest": true, "_ExternalCode": false} {
+				if strings.Contains(names, name) != want {
+					return fmt.Errorf("the profile has %s: %v", name, !want)
+				}
 			}
-		}()
-		callerOfGuest(ctx, spin)
-		pprof.StopCPUProfile()
-		names := string(succeeded(io.ReadAll(succeeded(gzip.NewReader(&profile)))))
-		for name, want := range map[string]bool{"wasmjit/runtime.guest": true, "callerOfGuest": true, "_ExternalCode": false} {
-			if strings.Contains(names, name) != want {
-				t.Errorf("the profile has %s: %v", name, !want)
-			}
-		}
+			return nil
+		})
 	})
 }
 

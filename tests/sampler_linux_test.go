@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -113,10 +114,12 @@ func countInGo(n int, x *int) {
 }
 
 // loadSampled returns a guest whose host function works, and then calls back in.
+// Turns of one length could fall in step with the kernel's tick, and hide either part.
 func (s sandbox) loadSampled() *wasmjit.Instance {
+	random := rand.New(rand.NewPCG(1, 1))
 	var count func(context.Context, int32) (int32, error)
 	in := s.load(sampledGuest, wasmjit.Externs{"work": wasmjit.Host0(func(c *wasmjit.Caller) (wasmjit.Void, error) {
-		countInGo(500_000, new(int))
+		countInGo(random.IntN(1_000_000), new(int))
 		return wasmjit.Void{}, errorOf(count(c.Context(), 1_000_000))
 	})})
 	count = i32Func(in, "count")
@@ -286,7 +289,7 @@ func TestSamplerMarksDeepStacks(t *testing.T) {
 		s := newSandbox(t, wasmjit.TierBaseline)
 		dive := i32Func(s.loadSampled(), "dive")
 		running := succeeded(sampler.Start(sampler.Options{}))
-		spendCPU(150*time.Millisecond, func() { succeeded(dive(s.Context(), 5000)) })
+		spendCPU(400*time.Millisecond, func() { succeeded(dive(s.Context(), 5000)) })
 		expectSampled(t, sampledStacks(running.Stop()), sampler.Host, "[truncated]", "dive", "dive", ".countInGo")
 	})
 }

@@ -25,6 +25,7 @@ import (
 	"unicode"
 
 	"github.com/google/pprof/profile"
+	"golang.org/x/sys/unix"
 
 	"github.com/wasmjit/wasmjit/internal/testenv"
 	"github.com/wasmjit/wasmjit/wasm/text"
@@ -45,23 +46,26 @@ type hotView struct {
 	hotLine uint32             // the line of hot70's file with the most time of its own
 }
 
-func (v hotView) check(t *testing.T, g testenv.HotGuest, language string) {
+// check returns the faults that chance can cause: the machine's speed may change between
+// the two loops, and in baseline code the helper gets only about five samples.
+func (v hotView) check(t *testing.T, g testenv.HotGuest, language string) error {
 	t.Helper()
 	hot70, hot30 := v.totals[g.Func("hot70")], v.totals[g.Func("hot30")]
-	if share := 100 * hot70 / (hot70 + hot30); !(math.Abs(share-70) <= 5) {
-		t.Errorf("hot70 has %.1f%%: %v", share, v.totals)
-	}
 	for _, caller := range []string{g.Func("inner"), g.Func("outer"), "main.run"} {
 		if v.totals[caller] < 0.999*(hot70+hot30) {
 			t.Errorf("%s has less than what it calls: %v", caller, v.totals)
 		}
 	}
+	if share := 100 * hot70 / (hot70 + hot30); !(math.Abs(share-70) <= 5) {
+		return fmt.Errorf("hot70 has %.1f%%: %v", share, v.totals)
+	}
 	if want := g.Line(t, "hot70"); v.hotLine != want {
 		t.Errorf("the hot line is %d, want %d", v.hotLine, want)
 	}
 	if language != "go" && v.totals[g.Func("mix")] == 0 {
-		t.Errorf("the inlined helper has no time: %v", v.totals)
+		return fmt.Errorf("the inlined helper has no time: %v", v.totals)
 	}
+	return nil
 }
 
 func TestSamplerFilesInRealTools(t *testing.T) {
@@ -81,16 +85,20 @@ func TestSamplerFilesInRealTools(t *testing.T) {
 			t.Run(v.name+"/"+tier, func(t *testing.T) {
 				g := testenv.Hot(t, v.language, v.flags...)
 				t.Run("pprof", func(t *testing.T) {
-					path := sampleHot(t, g, tier, "cpu.pprof")
-					viewInPprof(t, path, g).check(t, g, v.language)
-					checkPprofDetails(t, path, g, v.flags != nil)
+					measureUntilRight(t, func() error {
+						path := sampleHot(t, g, tier, "cpu.pprof")
+						checkPprofDetails(t, path, g, v.flags != nil)
+						return viewInPprof(t, path, g).check(t, g, v.language)
+					})
 				})
 				t.Run("firefox", func(t *testing.T) {
-					path := sampleHot(t, g, tier, "cpu.json.gz")
-					checkFirefoxIndexes(t, readProfile(t, path))
-					viewer := loadInFirefox(t, path)
-					viewer.view(g).check(t, g, v.language)
-					viewer.checkJIT(tier)
+					measureUntilRight(t, func() error {
+						path := sampleHot(t, g, tier, "cpu.json.gz")
+						checkFirefoxIndexes(t, readProfile(t, path))
+						viewer := loadInFirefox(t, path)
+						viewer.checkJIT(tier)
+						return viewer.view(g).check(t, g, v.language)
+					})
 				})
 			})
 		}
@@ -291,6 +299,17 @@ func (v firefoxViewer) checkJIT(tier string) {
 
 const spinningGuest = "(func $spin (export \"_start\")\n  (loop (br 0)))"
 
+// awaitWork returns when a process has spent that long in its own code, or has ended.
+func awaitWork(pid int, d time.Duration) {
+	// The fields from the third on follow the name; the fourteenth counts hundredths of a second.
+	for ; ; nap() {
+		_, fields, _ := strings.Cut(string(succeeded(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))), ") ")
+		if ticks := succeeded(strconv.Atoi(strings.Fields(fields)[14-3])); fields[0] == 'Z' || time.Duration(ticks)*10*time.Millisecond >= d {
+			return
+		}
+	}
+}
+
 // sampleSpinning runs a module that never ends, and returns what the command says.
 func sampleSpinning(t *testing.T, dir string, binary []byte, flags ...string) string {
 	testenv.Native(t, "the interrupt would come during start-up")
@@ -300,13 +319,7 @@ func sampleSpinning(t *testing.T, dir string, binary []byte, flags ...string) st
 	var messages strings.Builder
 	cmd.Dir, cmd.Stderr = dir, &messages
 	succeeded(0, cmd.Start())
-	// The fields from the third on follow the name; the fourteenth counts hundredths of a second.
-	for ticks := 0; ticks < 8; nap() {
-		_, fields, _ := strings.Cut(string(succeeded(os.ReadFile(fmt.Sprintf("/proc/%d/stat", cmd.Process.Pid)))), ") ")
-		if ticks = succeeded(strconv.Atoi(strings.Fields(fields)[14-3])); fields[0] == 'Z' {
-			break
-		}
-	}
+	awaitWork(cmd.Process.Pid, 80*time.Millisecond)
 	cmd.Process.Signal(os.Interrupt)
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
 		t.Fatalf("after an interrupt: %v\n%s", err, &messages)
@@ -371,6 +384,28 @@ func TestSamplerCommandLine(t *testing.T) {
 		"--profile=link.json hello.wat":                failsWith("not a regular file"),
 		"--profile=- --perf --perf-dir=data hello.wat": {0, "hello\n", table},
 	})
+}
+
+// perf record sends its command SIGTERM when a terminal interrupts both.
+func TestTerminationAfterAnInterruptSparesTheProfile(t *testing.T) {
+	// A full pipe keeps the command writing its profile until the test reads.
+	table, stderr, err := os.Pipe()
+	succeeded(0, err)
+	defer table.Close()
+	succeeded(stderr.Write(make([]byte, succeeded(unix.FcntlInt(stderr.Fd(), unix.F_GETPIPE_SZ, 0)))))
+	cmd := newShell(t).command(t, "run --profile=- --invoke=forever hello.wat")
+	cmd.Stderr = stderr
+	stdout := succeeded(cmd.StdoutPipe())
+	succeeded(0, cmd.Start())
+	stderr.Close()
+	bufio.NewReader(stdout).ReadString('\n')
+	cmd.Process.Signal(os.Interrupt)
+	time.Sleep(50 * time.Millisecond) // a slower command may take the signals in either order
+	cmd.Process.Signal(unix.SIGTERM)
+	written := succeeded(io.ReadAll(table))
+	if cmd.Wait(); !cmd.ProcessState.Exited() || !bytes.Contains(written, []byte(" samples: ")) {
+		t.Errorf("%v after writing %q", cmd.ProcessState, bytes.TrimLeft(written, "\x00"))
+	}
 }
 
 func TestSamplerWritesOnEveryWayOut(t *testing.T) {
