@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 )
 
 // named returns a shell whose program is a link with another name.
@@ -100,7 +101,10 @@ func TestInterruptWhileWaitingWritesTheProfile(t *testing.T) {
 	}
 	stdin.Write([]byte("running\n"))
 	bufio.NewReader(stdout).ReadString('\n')
-	cmd.Process.Signal(os.Interrupt)
+	first := time.Now()
+	for cmd.Process.Signal(os.Interrupt); time.Since(first) < 5*time.Millisecond; { // it may come more than once
+		cmd.Process.Signal(os.Interrupt)
+	}
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("after an interrupt: %v", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/perfspew/vtune"
@@ -56,6 +57,10 @@ func (s *settings) stopsOnSignal() bool {
 	return s.engine.Perf != "" || s.vtune || s.profile.name != ""
 }
 
+// signalEcho is how long a repeated signal counts as the first. timeout(1) sends each
+// twice, and a parent may pass on one that the terminal has sent to both.
+const signalEcho = time.Second
+
 // untilSignal makes the first interrupt end the guest instead of the process, so
 // that the profiling output is completed. Only the same signal again ends the process:
 // perf record follows a terminal's SIGINT with a SIGTERM of its own.
@@ -65,7 +70,7 @@ func untilSignal(ctx context.Context) context.Context {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		received := (<-signals).(syscall.Signal)
-		signal.Reset(received)
+		time.AfterFunc(signalEcho, func() { signal.Reset(received) })
 		cancel(&stopError{"stopped by signal: " + received.String(), statusSignal + int(received)})
 	}()
 	return ctx
