@@ -23,21 +23,19 @@ const minBufferSize = 4 << 10
 // PC returns the offset of the next instruction.
 func (b *Buffer) PC() uint32 { return b.pc }
 
-// TryPut emits the low n bytes of word, unless the buffer would have to grow.
-// It makes no call, so it costs its callers no spills.
-func (b *Buffer) TryPut(word uint64, n uint32) bool {
-	if b.pc >= b.limit {
-		return false
-	}
-	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.code)), b.pc))[:], word)
+// Put emits the low n bytes of word.
+func (b *Buffer) Put(word uint64, n uint32) {
+	binary.LittleEndian.PutUint64(b.Window()[:], word)
 	b.pc += n
-	return true
 }
 
 // Window returns the bytes from PC on. Advance keeps those that were filled.
-func (b *Buffer) Window() *Window {
+func (b *Buffer) Window() *Window { return b.roomOr((*Buffer).grow) }
+
+// roomOr takes its slow path as a parameter, which the inliner charges less for calling.
+func (b *Buffer) roomOr(grow func(*Buffer)) *Window {
 	if b.pc >= b.limit {
-		b.grow()
+		grow(b)
 	}
 	return (*Window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b.code)), b.pc))
 }

@@ -182,6 +182,34 @@ func (r *Reader) Catch(err *error) {
 // Next reads the opcode of the next instruction.
 func (r *Reader) Next() Op { return r.oneByteOpOr((*Reader).longOp) }
 
+// Stride does what Next does now and then, and returns the offset before which Step can
+// take its place. That is beyond Position.
+func (r *Reader) Stride() int {
+	if r.pos >= len(r.unpolled) {
+		r.peek()
+		r.Poll()
+		r.unpolled = r.b[:min(r.pos+pollBytes, len(r.b))]
+	}
+	return len(r.unpolled)
+}
+
+// Step is Next for the hottest loops, and may also follow Peek. If what it returns is
+// not valid, Prefixed has to complete it.
+func (r *Reader) Step() Op {
+	op := r.b[r.pos]
+	r.at, r.pos = r.pos, r.pos+1
+	return Op(op)
+}
+
+// Prefixed reads the whole of the opcode that Step has begun.
+func (r *Reader) Prefixed() Op {
+	r.pos = r.at
+	return r.longOp()
+}
+
+// Position returns the offset in the module of the next byte.
+func (r *Reader) Position() int { return r.pos }
+
 // Peek returns the next opcode without reading it, if it has one byte. Otherwise
 // it returns an Op that is not valid.
 func (r *Reader) Peek() Op {
@@ -203,10 +231,7 @@ func (r *Reader) oneByteOpOr(long func(*Reader) Op) Op {
 }
 
 func (r *Reader) longOp() Op {
-	if r.pos >= len(r.unpolled) {
-		r.Poll()
-		r.unpolled = r.b[:min(r.pos+pollBytes, len(r.b))]
-	}
+	r.Stride()
 	op := r.opcode()
 	if prefixed := r.pos-r.at > 1; prefixed {
 		r.uses(op)

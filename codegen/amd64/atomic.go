@@ -32,7 +32,7 @@ func (m *Masm) atomic(op wasm.Op, dst Reg, in [3]Reg, offset uint64) {
 	}
 	locked := func(e Enc, r Reg) {
 		m.AddSite(abi.TrapMemoryBounds)
-		m.put(lockPrefix, 1)
+		m.Put(lockPrefix, 1)
 		m.inst(e^s.flip, r, at)
 	}
 	switch family := op - (op-wasm.I32AtomicLoad)%atomicFamily; family {

@@ -29,14 +29,14 @@ func (m *Masm) branch(c Cond, l Label, near bool) {
 	case m.Relax:
 		word, size := branchWord(c, false, 0)
 		m.addSpan(span{target: l, cond: c, size: shortBranch, long: uint8(size)})
-		m.put(word, size)
+		m.Put(word, size)
 	case target != codegen.Unbound:
 		delta := int32(target - pc)
-		m.put(branchWord(c, fitsInt8(delta-shortBranch), delta))
+		m.Put(branchWord(c, fitsInt8(delta-shortBranch), delta))
 	default:
 		head, headLen, size := branchHead(c, near)
 		m.AddFixup(codegen.Fixup{At: pc + headLen, Label: l, Kind: uint8(size - headLen)})
-		m.put(head, size)
+		m.Put(head, size)
 	}
 }
 

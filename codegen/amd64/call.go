@@ -26,7 +26,7 @@ func (m *Masm) Call(c codegen.Callee, sig *codegen.Signature) {
 	}
 	m.beforeLocalCall()
 	m.AddReloc(c)
-	m.put(slotCall, slotCallSize)
+	m.Put(slotCall, slotCallSize)
 	m.AddSite(abi.NoTrap)
 	m.afterLocalCall()
 	m.regainParams(sig)
@@ -35,7 +35,7 @@ func (m *Masm) Call(c codegen.Callee, sig *codegen.Signature) {
 // CountDown takes one from a function's counter, and returns the condition under which it is negative.
 func (m *Masm) CountDown(index uint32) Cond {
 	m.AddReloc(codegen.CounterOf(index))
-	m.put(countDown, countDownSize)
+	m.Put(countDown, countDownSize)
 	return Sign
 }
 
@@ -178,7 +178,7 @@ func (m *Masm) Landing(l Label) Label {
 func (m *Masm) TailCall(index uint32, own, sig *codegen.Signature) {
 	m.leaveFor(own, sig)
 	m.AddReloc(codegen.FuncCallee(index))
-	m.put(slotJump, slotCallSize)
+	m.Put(slotJump, slotCallSize)
 }
 
 // TailCallRef is CallRef in place of the running function.
@@ -216,5 +216,5 @@ func (m *Masm) leaveFor(own, sig *codegen.Signature) {
 	} else {
 		m.popFrame()
 	}
-	m.put(tailMark, 1)
+	m.Put(tailMark, 1)
 }

@@ -49,5 +49,5 @@ func (m *Masm) patchInt32(l Label, v int32) {
 
 func (m *Masm) callBuiltin(b abi.Builtin) {
 	m.AddReloc(codegen.BuiltinCallee(b))
-	m.put(directCall, directCallSize)
+	m.Put(directCall, directCallSize)
 }

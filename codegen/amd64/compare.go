@@ -108,10 +108,10 @@ func (m *Masm) Select(k wasm.Kind, c Cond, dst, ifTrue, ifFalse Reg) {
 	}
 	m.moveGeneral(w, dst, ifFalse)
 	if c == FloatNotEqual {
-		m.inst(CMOV|Enc(Parity)|w, dst, reg(ifTrue))
+		m.regs(CMOV|Enc(Parity)|w, dst, ifTrue)
 		c = NotEqual
 	}
-	m.inst(CMOV|Enc(c)|w, dst, reg(ifTrue))
+	m.regs(CMOV|Enc(c)|w, dst, ifTrue)
 }
 
 func compareToValue(m *Masm, o *operation, dst, a Reg, b Operand) {

@@ -67,12 +67,6 @@ const (
 
 func fitsInt8(v int32) bool { return int32(int8(v)) == v }
 
-// put emits the low n bytes of word.
-func (m *Masm) put(word uint64, n uint32) {
-	binary.LittleEndian.PutUint64(m.Window()[:], word)
-	m.Advance(n)
-}
-
 // instImm is inst with an immediate.
 func (m *Masm) instImm(e Enc, r Reg, rm Operand, imm int32) { m.encode(e, r, 0, rm, imm) }
 
@@ -190,7 +184,7 @@ func vexHead(e Enc, v Reg, ext uint64) (head uint64, n uint32) {
 // inst0 emits an instruction without operands.
 func (m *Masm) inst0(e Enc) {
 	if e&vex != 0 {
-		m.put(vexHead(e, 0, 0))
+		m.Put(vexHead(e, 0, 0))
 	} else {
 		m.instShort(e, 0, 0)
 	}

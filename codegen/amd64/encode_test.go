@@ -221,10 +221,10 @@ func (in instruction) emit(m *Masm, args []argument) {
 		m.inst0(in.enc)
 	case rm.Mode == codegen.ModeNone:
 		m.instShort(in.enc, r, imm)
+	case v == 0 && rm.Mode == codegen.ModeHeap && rm.Reg == MemoryReg && rm.Index <= R15:
+		m.inHeap(in.enc, r, rm.Index, rm.Disp, imm)
 	case v != 0 || in.enc.immSize() != 0:
 		m.encode(in.enc, r, v, rm, imm)
-	case rm.Mode == codegen.ModeHeap:
-		m.access(in.enc, r, rm)
 	default:
 		m.inst(in.enc, r, rm)
 	}

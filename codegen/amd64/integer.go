@@ -14,7 +14,7 @@ func commutative(m *Masm, o *operation, dst, a Reg, b Operand) {
 	switch {
 	case dst == a:
 	case b.IsReg() && b.Reg != dst:
-		m.inst(MOV|o.enc&W, dst, reg(a))
+		m.regs(MOV|o.enc&W, dst, a)
 	case b.IsReg():
 		b = reg(a)
 	default:
@@ -40,11 +40,11 @@ func add(m *Masm, o *operation, dst, a Reg, b Operand) {
 func (m *Masm) addImm(w Enc, dst, a Reg, imm int32) {
 	switch {
 	case dst != a:
-		m.inst(LEA|w, dst, codegen.Mem(a, imm))
+		m.based(LEA|w, dst, a, imm)
 	case imm == -math.MinInt8:
-		m.aluImm(SUB|w, reg(dst), math.MinInt8)
+		m.aluRegImm(SUB|w, dst, math.MinInt8)
 	default:
-		m.aluImm(ADD|w, reg(dst), imm)
+		m.aluRegImm(ADD|w, dst, imm)
 	}
 }
 
@@ -54,7 +54,7 @@ func subtract(m *Masm, o *operation, dst, a Reg, b Operand) {
 		m.addImm(w, dst, a, -b.Disp)
 	case b.IsImm():
 		m.moveGeneral(w, dst, a)
-		m.aluImm(o.enc, reg(dst), b.Disp)
+		m.aluRegImm(o.enc, dst, b.Disp)
 	case dst == a || !reads(b, dst):
 		m.moveGeneral(w, dst, a)
 		m.inst(o.enc, dst, b)
@@ -63,7 +63,7 @@ func subtract(m *Masm, o *operation, dst, a Reg, b Operand) {
 			m.inst(MOV|w, dst, b)
 		}
 		m.inst1(NEG|w, reg(dst))
-		m.inst(ADD|w, dst, reg(a))
+		m.regs(ADD|w, dst, a)
 	}
 }
 
@@ -87,14 +87,14 @@ func and(m *Masm, o *operation, dst, a Reg, b Operand) {
 	case !known:
 		commutative(m, o, dst, a, b)
 	case mask == math.MaxUint8:
-		m.inst(MOVZX8, dst, reg(a))
+		m.regs(MOVZX8, dst, a)
 	case mask == math.MaxUint16:
-		m.inst(MOVZX16, dst, reg(a))
+		m.regs(MOVZX16, dst, a)
 	case mask == math.MaxUint32:
-		m.inst(MOV, dst, reg(a))
+		m.regs(MOV, dst, a)
 	case mask>>32 == 0:
 		m.moveGeneral(0, dst, a)
-		m.aluImm(AND, reg(dst), int32(mask))
+		m.aluRegImm(AND, dst, int32(mask))
 	default:
 		bitwise(m, o, dst, a, b)
 	}
@@ -118,7 +118,7 @@ func bitwise(m *Masm, o *operation, dst, a Reg, b Operand) {
 	if b.Disp == -1 && o.enc&^W == XOR {
 		m.inst1(NOT|o.enc&W, reg(dst))
 	} else {
-		m.aluImm(o.enc, reg(dst), b.Disp)
+		m.aluRegImm(o.enc, dst, b.Disp)
 	}
 }
 
@@ -137,11 +137,11 @@ func (m *Masm) shiftByConstant(e Enc, dst, a Reg, count int32) {
 	w := e & W
 	switch count &= countMask(e); {
 	case count == 0:
-		m.inst(MOV|w, dst, reg(a))
+		m.regs(MOV|w, dst, a)
 	case e&^W == SHL && count <= 3 && dst != a:
 		m.lea(w, dst, codegen.NoReg, a, uint8(count), 0)
 	case e&^W == SHL && count == 1:
-		m.inst(ADD|w, dst, reg(a))
+		m.regs(ADD|w, dst, a)
 	default:
 		m.moveGeneral(w, dst, a)
 		m.shiftImm(e, dst, count)
@@ -163,7 +163,7 @@ func rotate(m *Masm, o *operation, dst, a Reg, b Operand) {
 	m.inst1(NEG, reg(ScratchReg))
 	m.inst3(o.alt, ScratchReg, ScratchReg, reg(a))
 	m.inst3(o.enc, dst, b.Reg, reg(a))
-	m.inst(OR|w, dst, reg(ScratchReg))
+	m.regs(OR|w, dst, ScratchReg)
 }
 
 func divide(m *Masm, o *operation, dst, a Reg, b Operand) {

@@ -93,7 +93,7 @@ func (m *Masm) Macro(mac *codegen.Macro, dst Reg, in [3]Reg) {
 	case codegen.MacroSpread:
 		m.spread(in[2], in[1], x, mac.Shift)
 	case codegen.MacroFence:
-		m.put(lockPrefix, 1)
+		m.Put(lockPrefix, 1)
 		m.aluImm(OR, Outgoing(0), 0)
 	}
 }

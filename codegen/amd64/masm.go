@@ -102,7 +102,7 @@ func (m *Masm) TakeOverFrame(kept, frameSize int32) {
 }
 
 func (m *Masm) pushFrameRecord() {
-	m.put(0xe5894855, 4) // push rbp; mov rbp, rsp
+	m.Put(0xe5894855, 4) // push rbp; mov rbp, rsp
 }
 
 // reserveFrame touches the stack often enough that SP cannot step over the guard.
@@ -133,7 +133,7 @@ func (m *Masm) OpenPrologue() {
 	if m.Checks.Signalless {
 		m.stackCheck = m.checkStack(math.MaxInt32)
 	}
-	m.put(0xec8148, frameSetupSize) // sub rsp, 0
+	m.Put(0xec8148, frameSetupSize) // sub rsp, 0
 	m.frameSetup, m.frameOrigin = m.here(), m.Origin()
 }
 

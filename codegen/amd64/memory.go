@@ -33,7 +33,7 @@ func (m *Masm) unusualHeap(index Operand, offset uint64) Operand {
 }
 
 // Load emits an operation of wasm.ClassLoad.
-func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) { m.access(ops[op].enc, dst, at) }
+func (m *Masm) Load(op wasm.Op, dst Reg, at Operand) { m.inst(ops[op].enc, dst, at) }
 
 // Store emits an operation of wasm.ClassStore. The value is a register, or an
 // immediate if it is an integer.
@@ -41,7 +41,7 @@ func (m *Masm) Store(op wasm.Op, at, value Operand) {
 	if value.IsImm() {
 		m.inst1Imm(ops[op].alt, at, value.Disp)
 	} else {
-		m.access(ops[op].enc, value.Reg, at)
+		m.inst(ops[op].enc, value.Reg, at)
 	}
 }
 

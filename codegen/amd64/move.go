@@ -40,10 +40,8 @@ func (m *Masm) Move(k wasm.Kind, dst, src Operand) {
 		m.LoadConst(k, dst.Reg, uint64(int64(src.Disp)))
 	case !src.IsReg():
 		m.loadPooled(k, dst.Reg, src)
-	case dst.Reg.IsVector():
-		m.moveVector(dst.Reg, src.Reg)
 	default:
-		m.moveGeneral(width(k), dst.Reg, src.Reg)
+		m.MoveReg(k, dst.Reg, src.Reg)
 	}
 }
 
@@ -75,9 +73,9 @@ func (m *Masm) moveVector(dst, src Reg) {
 	switch {
 	case dst == src:
 	case src >= XMM8 && dst < XMM8:
-		m.inst(VMOVAPSST, src, reg(dst)) // fits a two-byte prefix
+		m.regs(VMOVAPSST, src, dst) // fits a two-byte prefix
 	default:
-		m.inst(VMOVAPS, dst, reg(src))
+		m.regs(VMOVAPS, dst, src)
 	}
 }
 
@@ -110,7 +108,7 @@ func (m *Masm) loadPooled(k wasm.Kind, dst Reg, c Operand) {
 }
 
 // zero clears a general register and changes the flags.
-func (m *Masm) zero(r Reg) { m.inst(XOR, r, reg(r)) }
+func (m *Masm) zero(r Reg) { m.regs(XOR, r, r) }
 
 // zeroVector and onesVector depend on no earlier value, since their inputs are
 // the same register. A low one keeps the prefix short.

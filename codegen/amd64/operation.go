@@ -87,7 +87,13 @@ func (m *Masm) Binary(op wasm.Op, dst, a Reg, b Operand) {
 }
 
 // oneInput emits an operation that is one instruction with one input.
-func oneInput(m *Masm, o *operation, dst, _ Reg, a Operand) { m.instImm(o.enc, dst, a, int32(o.arg)) }
+func oneInput(m *Masm, o *operation, dst, _ Reg, a Operand) {
+	if a.IsReg() && o.enc.immSize() == 0 {
+		m.regs(o.enc, dst, a.Reg)
+	} else {
+		m.instImm(o.enc, dst, a, int32(o.arg))
+	}
+}
 
 // twoInputs emits an operation that is one VEX instruction with two inputs, or its complement.
 func twoInputs(m *Masm, o *operation, dst, a Reg, b Operand) {

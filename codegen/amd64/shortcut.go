@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/wasmjit/wasmjit/codegen"
@@ -9,30 +10,27 @@ import (
 
 // Most instructions have a one-byte opcode and no prefix but a REX. The encoders
 // here build those in one word, with functions that all inline, and leave the
-// rest, and a full buffer, to encode.
+// rest to encode.
 
 func (e Enc) isPlain() bool { return e&(mapOf|prefixOf|byteReg|byteRM) == 0 }
 
+// regFields holds what each register adds to a REX, an opcode, a ModRM and a SIB.
+var regFields = func() (fields [16]struct{ reg, rm, index, _ uint32 }) {
+	for r := range uint32(len(fields)) {
+		f := &fields[r]
+		f.reg, f.rm, f.index = rex|r>>3*rexR|r&7<<19, r>>3*rexB|r&7<<16, r>>3*rexX|r&7<<27
+	}
+	return fields
+}()
+
 // plainHead returns three bytes: a REX, the opcode, and a ModRM that lacks mod and rm.
-func plainHead(e Enc, r Reg) uint64 {
-	fixed := bits.RotateLeft32(uint32(e), 8) & (rexW | 0xff<<8 | 7<<19)
-	return uint64(fixed | rex | uint32(r)*(1<<20+1)>>1&(rexR|7<<19))
+func plainHead(e Enc, r Reg) uint32 {
+	return bits.RotateLeft32(uint32(e), 8)&(rexW|0xff<<8|7<<19) | regFields[r&15].reg
 }
 
 // regsWord returns the three bytes of a plain instruction on two registers.
 func regsWord(e Enc, r, rm Reg) uint64 {
-	return plainHead(e, r) | modReg<<16 | uint64(uint32(rm)*(1<<19+1)>>3&(rexB|7<<16))
-}
-
-// displaced turns the result of regsWord into an instruction on the memory at
-// rm+disp. The base is neither RSP nor R12.
-func displaced(word uint64, disp int32) (uint64, uint32) {
-	word |= uint64(disp) << 24
-	mod, n := uint64((modReg^modDisp32)<<16), uint32(7)
-	if fitsInt8(disp) {
-		mod, n = (modReg^modDisp8)<<16, 4
-	}
-	return word ^ mod, n
+	return uint64(plainHead(e, r) | regFields[rm&15].rm | modReg<<16)
 }
 
 // trimREX drops the first byte of an instruction if it is a REX that says nothing.
@@ -45,46 +43,95 @@ func trimREX(word uint64, n uint32) (uint64, uint32) {
 
 // inst emits an instruction whose ModRM byte names r and rm.
 func (m *Masm) inst(e Enc, r Reg, rm Operand) {
-	if e.isPlain() {
-		word, n := regsWord(e, r, rm.Reg), uint32(3)
-		if rm.Mode == codegen.ModeMem && rm.Index == codegen.NoReg && rm.Reg&7 != rmSIB && rm.Disp != 0 {
-			word, n = displaced(word, rm.Disp)
-		}
-		if (rm.IsReg() || n > 3) && m.TryPut(trimREX(word, n)) {
-			return
-		}
-	}
-	m.encode(e, r, 0, rm, 0)
-}
-
-// access is inst for an address that is usually in the heap.
-func (m *Masm) access(e Enc, r Reg, at Operand) {
-	if e&(mapOf|prefixOf) == 0 && at.Mode == codegen.ModeHeap && at.Reg == MemoryReg && at.Index <= R15 {
-		// The base needs a REX, so a byte register needs no further care.
-		const fixed = rexB | rmSIB<<16 | uint64(MemoryReg&7)<<24
-		mod, dispLen := displacement(MemoryReg, at.Disp)
-		word := plainHead(e, r) | fixed | mod<<16 | uint64(at.Index)*(1<<29+1)>>2&(rexX|7<<27) | uint64(at.Disp)<<32
-		if pc := m.PC(); m.TryPut(word, 4+dispLen) {
-			m.AddSiteAt(pc, abi.TrapMemoryBounds)
-			return
-		}
-	}
-	m.encode(e, r, 0, at, 0)
-}
-
-// aluImm emits one of ADD, OR, AND, SUB, XOR and CMP with an immediate, in its shortest form.
-func (m *Masm) aluImm(e Enc, rm Operand, imm int32) {
-	operation, width := e&0x38, e&(W|prefixOf)
-	e = 0x81 | imm32 | operation<<8 | width
-	if fitsInt8(imm) {
-		e ^= 0x81 ^ 0x83 ^ imm32 ^ imm8
-	}
 	switch {
-	case rm == reg(RAX) && !fitsInt8(imm):
-		m.instShort(0x05|imm32|operation|width, 0, imm)
-	case rm.IsReg() && e.isPlain() && m.TryPut(trimREX(regsWord(e, 0, rm.Reg)|uint64(imm)<<24, 3+e.immSize())):
+	case rm.IsReg():
+		m.regs(e, r, rm.Reg)
+	case rm.Mode == codegen.ModeMem && rm.Index == codegen.NoReg:
+		m.based(e, r, rm.Reg, rm.Disp)
+	case rm.Mode == codegen.ModeHeap && rm.Reg == MemoryReg && rm.Index <= R15:
+		m.inHeap(e, r, rm.Index, rm.Disp, 0)
 	default:
-		m.inst1Imm(e, rm, imm)
+		m.encode(e, r, 0, rm, 0)
+	}
+}
+
+// regs is inst on two registers.
+func (m *Masm) regs(e Enc, r, rm Reg) {
+	if !e.isPlain() {
+		m.encode(e, r, 0, reg(rm), 0)
+		return
+	}
+	m.Put(trimREX(regsWord(e, r, rm), 3))
+}
+
+// based is inst on the memory at base+disp.
+func (m *Masm) based(e Enc, r, base Reg, disp int32) {
+	if !e.isPlain() || base&7 == rmSIB || disp == 0 {
+		m.encode(e, r, 0, codegen.Mem(base, disp), 0)
+		return
+	}
+	word, n := uint64(plainHead(e, r)|regFields[base&15].rm|modDisp8<<16)|uint64(disp)<<24, uint32(4)
+	if !fitsInt8(disp) {
+		word, n = word^(modDisp8^modDisp32)<<16, 7
+	}
+	m.Put(trimREX(word, n))
+}
+
+// inHeap is instImm on the first memory at index+disp.
+func (m *Masm) inHeap(e Enc, r, index Reg, disp, imm int32) {
+	if e&(map0F38|prefixOf|vex) != 0 {
+		m.encode(e, r, 0, Operand{Mode: codegen.ModeHeap, Reg: MemoryReg, Index: index, Disp: disp}, imm)
+		return
+	}
+	// The base needs a REX, so a byte register needs no further care.
+	const fixed = rexB | rmSIB<<16 | uint32(MemoryReg&7)<<24
+	mod := flag(disp != 0) + flag(!fitsInt8(disp))
+	head, n := uint64(plainHead(e, r)|regFields[index&15].index|fixed|mod<<22), uint32(4)
+	if e&map0F != 0 {
+		head, n = head>>8<<16|0x0f<<8|head&0xff, 5
+	}
+	w, pc := m.Window(), m.PC()
+	binary.LittleEndian.PutUint64(w[:], head)
+	binary.LittleEndian.PutUint32(w[n&7:][:4], uint32(disp))
+	n += mod * mod
+	binary.LittleEndian.PutUint32(w[n&15:][:4], uint32(imm))
+	m.Advance(n + e.immSize())
+	m.AddSiteAt(pc, abi.TrapMemoryBounds)
+}
+
+func flag(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// withImm returns one of ADD, OR, AND, SUB, XOR and CMP in its shorter form for an immediate.
+func (e Enc) withImm(imm int32) Enc {
+	form := 0x81 | imm32
+	if fitsInt8(imm) {
+		form = 0x83 | imm8
+	}
+	return form | e&0x38<<8 | e&(W|prefixOf)
+}
+
+// aluImm emits one of those instructions with an immediate.
+func (m *Masm) aluImm(e Enc, rm Operand, imm int32) {
+	if rm.IsReg() {
+		m.aluRegImm(e, rm.Reg, imm)
+	} else {
+		m.inst1Imm(e.withImm(imm), rm, imm)
+	}
+}
+
+func (m *Masm) aluRegImm(e Enc, r Reg, imm int32) {
+	switch form := e.withImm(imm); {
+	case r == RAX && !fitsInt8(imm):
+		m.instShort(0x05|imm32|e&(0x38|W|prefixOf), 0, imm)
+	case e&prefixOf != 0:
+		m.inst1Imm(form, reg(r), imm)
+	default:
+		m.Put(trimREX(regsWord(form, 0, r)|uint64(imm)<<24, 3+form.immSize()))
 	}
 }
 
@@ -93,15 +140,13 @@ func (m *Masm) shiftImm(e Enc, r Reg, count int32) {
 	if count == 1 {
 		e ^= 0xc1 ^ 0xd1 ^ imm8
 	}
-	if !m.TryPut(trimREX(regsWord(e, 0, r)|uint64(count)<<24, 3+e.immSize())) {
-		m.inst1Imm(e, reg(r), count)
-	}
+	m.Put(trimREX(regsWord(e, 0, r)|uint64(count)<<24, 3+e.immSize()))
 }
 
 // moveGeneral copies a general register, unless it is already in place.
 func (m *Masm) moveGeneral(w Enc, dst, src Reg) {
-	if dst != src && !m.TryPut(trimREX(regsWord(MOV|w, dst, src), 3)) {
-		m.inst(MOV|w, dst, reg(src))
+	if dst != src {
+		m.regs(MOV|w, dst, src)
 	}
 }
 
@@ -109,13 +154,11 @@ func (m *Masm) moveGeneral(w Enc, dst, src Reg) {
 func (m *Masm) movImm(dst Reg, v uint64) {
 	switch {
 	case v>>32 == 0:
-		if !m.TryPut(trimREX(rex|uint64(dst>>3)|(MOVRI.opcode()+uint64(dst&7))<<8|v<<16, 6)) {
-			m.instShort(MOVRI, dst, int32(v))
-		}
+		m.Put(trimREX(rex|uint64(dst>>3)|(MOVRI.opcode()+uint64(dst&7))<<8|v<<16, 6))
 	case int64(int32(v)) == int64(v):
 		m.inst1Imm(MOVI|W, reg(dst), int32(v))
 	default:
 		m.instShort(MOVRI|W, dst, int32(v))
-		m.put(v>>32, 4)
+		m.Put(v>>32, 4)
 	}
 }

@@ -37,7 +37,7 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 		if b != abi.MemoryCopy && b != abi.MemoryFill && b != abi.Poll {
 			emit(abi.Stub(b), codegen.OtherStub, func() {
 				m.movImm(ScratchReg, uint64(b))
-				m.put(branchWord(always, false, int32(toGo-m.PC())))
+				m.Put(branchWord(always, false, int32(toGo-m.PC())))
 			})
 		}
 	}
@@ -120,7 +120,7 @@ func (m *Masm) compileExit(exit uint64) {
 	m.visitGo(exit, true)
 	m.inst(MOV|W, ScratchReg, Outgoing(abi.ImageMemory))
 	m.inst0(LEAVE)
-	m.put(tailMark, 1)
+	m.Put(tailMark, 1)
 	m.JumpTo(ScratchReg)
 }
 
@@ -170,7 +170,7 @@ func (m *Masm) interlude(s abi.Stub, toGo uint32) {
 	}
 	m.movImm(ScratchReg, uint64(s))
 	call := m.PC()
-	m.put(directCall, directCallSize)
+	m.Put(directCall, directCallSize)
 	Link(m.Bytes(), call, int64(toGo)-int64(call))
 	if s != abi.StubPreempt {
 		m.inst(MOVST|W, CountReg, savedGeneral(CountReg))

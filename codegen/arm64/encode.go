@@ -37,16 +37,7 @@ func width(k wasm.Kind) Enc {
 func bitsIn(e Enc) uint32 { return 32 << (e >> 31) }
 
 // put emits a whole instruction.
-func (m *Masm) put(e Enc) {
-	if !m.TryPut(uint64(e), instSize) {
-		m.growAndPut(e)
-	}
-}
-
-func (m *Masm) growAndPut(e Enc) {
-	binary.LittleEndian.PutUint32(m.Window()[:], uint32(e))
-	m.Advance(instSize)
-}
+func (m *Masm) put(e Enc) { m.Put(uint64(e), instSize) }
 
 // inst2, inst3 and inst4 emit an instruction on that many registers, in the assembler's order.
 func (m *Masm) inst2(e Enc, d, n Reg)       { m.put(e | rd(d) | rn(n)) }

@@ -26,49 +26,74 @@ func (c *Compiler) callIndirect(typeIndex, table uint32) {
 // passThroughReference passes the arguments of a call whose callee is on top of them.
 func (c *Compiler) passThroughReference(typeIndex uint32) *codegen.Signature {
 	sig := &c.module.Signatures[typeIndex]
-	c.popInto(codegen.R(target.IndirectIndexReg))
+	c.popInto(target.IndirectIndexReg)
 	c.passArguments(sig, target.AllRegs)
 	return sig
 }
 
-// popInto pops the top entry as part of a parallel move.
-func (c *Compiler) popInto(dst codegen.Operand) {
+// popInto pops the top entry into a register, whose content moves to the frame if it is
+// still needed. So a sequence of these needs no ordering, as long as it allocates nothing.
+func (c *Compiler) popInto(dst codegen.Reg) {
 	v := c.pop()
-	c.masm.AddMove(v.kind, dst, c.operand(v, len(c.stack)))
+	src := c.regOf[v.source()]
+	if src == dst {
+		return
+	}
+	if c.busy&only(dst) != 0 {
+		c.spill(int(c.entry[dst]))
+	}
+	if c.forgetOne(dst); src == codegen.NoReg {
+		c.reload(dst, v)
+	} else {
+		c.masm.MoveReg(v.kind(), dst, src)
+	}
+}
+
+// popToMemory pops the top entry into a place that no local or slot overlaps.
+func (c *Compiler) popToMemory(dst codegen.Operand) {
+	v := c.pop()
+	c.masm.Move(v.kind(), dst, c.operand(v))
 }
 
 func (c *Compiler) passArguments(sig *codegen.Signature, clobbers codegen.RegSet) {
 	c.outgoingBytes = max(c.outgoingBytes, sig.StackBytes)
 	for i := len(sig.Params) - 1; i >= 0; i-- {
-		c.popInto(target.InCaller(sig.Params[i]))
+		if p := sig.Params[i]; p.Reg != codegen.NoReg {
+			c.popInto(p.Reg)
+		} else {
+			c.popToMemory(target.InCaller(p))
+		}
 	}
-	c.clobber(clobbers)
-	if clobbers == target.AllRegs {
+	if c.clobber(clobbers); clobbers == target.AllRegs {
 		c.masm.DescribeCall(c.liveRefs(), c.handler)
 	}
-	c.masm.EmitMoves()
 }
 
 // stackMap is the references in the frame, kept up as the stack changes.
 type stackMap struct {
 	localRefs codegen.RefList
-	// For each i below mapped, refs[i] adds those of the stack up to index i.
-	mapped int
-	refs   []codegen.RefList
+	// refs[i] adds those of the stack up to index i, if that entry is mapped.
+	refs []codegen.RefList
+}
+
+func (m *stackMap) resetMap() {
+	m.refs = append(m.refs[:0], m.localRefs, m.localRefs, m.localRefs, m.localRefs)
 }
 
 // liveRefs puts the stack's references in their slots, and lists all of the frame's.
 func (c *Compiler) liveRefs() codegen.RefList {
-	list := c.localRefs
-	if c.refs = c.refs[:c.mapped]; c.mapped > 0 {
-		list = c.refs[c.mapped-1]
+	i := len(c.stack) - 1
+	for c.stack[i]&mapped == 0 {
+		i--
 	}
-	for ; c.mapped < len(c.stack); c.mapped++ {
+	list := c.refs[i]
+	for c.refs, i = c.refs[:i+1], i+1; i < len(c.stack); i++ {
 		// A constant points to no object, and spilling it would fill its slot on this path only.
-		if v := c.stack[c.mapped]; v.kind == wasm.KindRef && v.where != isConst {
-			c.spill(c.mapped)
-			list = c.masm.AddRef(c.slot(c.mapped).Disp, list)
+		if v := c.stack[i]; v.kind() == wasm.KindRef && v.source() != constant {
+			c.spill(i)
+			list = c.masm.AddRef(c.slot(i), list)
 		}
+		c.stack[i] |= mapped
 		c.refs = append(c.refs, list)
 	}
 	return list
@@ -80,15 +105,19 @@ func (c *Compiler) pushResults(sig *codegen.Signature) {
 			c.pushReg(p.Kind, p.Reg)
 			continue
 		}
-		c.masm.Move(p.Kind, c.slot(len(c.stack)), target.InCaller(p))
-		c.stack = append(c.stack, value{where: inSlot, kind: p.Kind})
+		slot := c.slot(len(c.stack))
+		c.masm.Move(p.Kind, target.Frame(slot), target.InCaller(p))
+		c.push(newValue(ownSlot, p.Kind, slot))
 	}
 }
 
 func (c *Compiler) ret() {
 	for i := len(c.sig.Results) - 1; i >= 0; i-- {
-		c.popInto(target.InCallee(c.sig.Results[i]))
+		if p := c.sig.Results[i]; p.Reg != codegen.NoReg {
+			c.popInto(p.Reg)
+		} else {
+			c.popToMemory(target.InCallee(p))
+		}
 	}
-	c.masm.EmitMoves()
 	c.masm.Return(c.sig.ParamBytes)
 }

@@ -30,38 +30,40 @@ func (c *Compiler) open(t *wasm.FuncType) *control {
 func (c *Compiler) control(depth uint32) *control { return &c.controls[len(c.controls)-1-int(depth)] }
 
 func (c *Compiler) block(t *wasm.FuncType) {
-	c.settle(0)
+	c.settle(0, 0)
 	c.open(t)
 }
 
 func (c *Compiler) loop(t *wasm.FuncType) {
-	c.settle(len(t.Params))
+	c.settle(0, len(t.Params))
 	c.forget(target.AllRegs)
 	ctl := c.open(t)
 	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
 	c.masm.Bind(ctl.label)
-	c.count(len(c.stack) == 0)
+	c.count(len(c.stack) == maxInputs)
 	c.lastLoop = loopHead{ctl.label, c.masm.PC(), len(c.stack) - len(t.Params)}
 }
 
 func (c *Compiler) ifArm(t *wasm.FuncType, cond condition) {
-	c.settle(len(t.Params))
+	c.settle(int(cond.inputs), len(t.Params))
+	orElse := c.masm.NewLabel()
+	c.masm.Branch(c.test(cond).Not(), orElse)
 	ctl := c.open(t)
-	ctl.elseLabel = c.masm.NewLabel()
-	ctl.atElse = c.saveCopies()
-	c.masm.Branch(c.test(cond).Not(), ctl.elseLabel)
+	ctl.elseLabel = orElse
+	c.saveCopies(&ctl.atElse)
 }
 
 // tryTable emits the handler ahead of the body, while its clauses are at hand.
 func (c *Compiler) tryTable(t *wasm.FuncType, clauses []wasm.Catch) {
-	c.settle(len(t.Params))
+	c.settle(0, len(t.Params))
 	c.lower.Try()
-	body, handler, known := c.masm.NewLabel(), c.masm.NewLabel(), c.saveCopies()
+	body, handler, height := c.masm.NewLabel(), c.masm.NewLabel(), int32(len(c.stack)-len(t.Params))
+	var known copies
+	c.saveCopies(&known)
 	c.masm.Jump(body)
-	outside := control{height: int32(len(c.stack) - len(t.Params))}
-	c.resume(&outside, handler, nil, copies{})
+	c.resume(handler, &copies{}, height, nil)
 	c.lower.Handler(clauses)
-	c.resume(&outside, body, t.Params, known)
+	c.resume(body, &known, height, t.Params)
 	c.open(t)
 	c.handler = c.masm.Landing(handler)
 }
@@ -71,36 +73,47 @@ func (c *Compiler) elseArm() {
 	if !c.dead {
 		c.jump(ctl)
 	}
-	c.resume(ctl, ctl.elseLabel, ctl.typ.Params, ctl.atElse)
+	c.resume(ctl.elseLabel, &ctl.atElse, ctl.height, ctl.typ.Params)
 	ctl.elseLabel = codegen.NoLabel
 }
 
-// resume continues at a label of ctl, where values of the given types are in their slots.
-func (c *Compiler) resume(ctl *control, label codegen.Label, types []wasm.ValType, known copies) {
-	c.popTo(int(ctl.height))
+// resume continues at a label that only branches reach, where values of the
+// given types are in the slots above height.
+func (c *Compiler) resume(label codegen.Label, known *copies, height int32, types []wasm.ValType) {
+	c.dead = true
+	c.join(label, known)
+	c.popTo(height)
 	c.pushSlots(types)
-	c.restore(known)
-	c.masm.Bind(label)
-	c.dead = false
+}
+
+// join binds a label, and keeps the copies on which all its edges agree.
+func (c *Compiler) join(label codegen.Label, known *copies) {
+	if c.masm.Bind(label); c.dead {
+		c.restore(known)
+		c.dead = false
+	} else {
+		c.forget(^c.stillHeld(known))
+	}
 }
 
 func (c *Compiler) end() {
 	ctl := c.control(0)
 	c.controls, c.handler = c.controls[:len(c.controls)-1], ctl.outerHandler
-	if ctl.isLoop || ctl.label == codegen.NoLabel && ctl.elseLabel == codegen.NoLabel {
+	if ctl.isLoop || ctl.label|ctl.elseLabel == codegen.NoLabel {
 		return
 	}
-	if !c.dead {
+	if ctl.arity > 0 && !c.dead {
 		c.carry(ctl)
-		c.edge(ctl)
 	}
-	if ctl.elseLabel != codegen.NoLabel {
-		// A missing else arm is an edge whose values are in place.
-		c.restore(ctl.atElse)
-		c.edge(ctl)
-		c.masm.Bind(ctl.elseLabel)
+	if ctl.elseLabel != codegen.NoLabel { // a missing else arm is an edge whose values are in place
+		c.join(ctl.elseLabel, &ctl.atElse)
 	}
-	c.resume(ctl, ctl.label, ctl.typ.Results, ctl.atLabel)
+	if ctl.label != codegen.NoLabel {
+		c.join(ctl.label, &ctl.atLabel)
+	}
+	if c.popTo(ctl.height); ctl.arity > 0 {
+		c.pushSlots(ctl.typ.Results)
+	}
 }
 
 func (c *Compiler) endFunction() {
@@ -108,7 +121,7 @@ func (c *Compiler) endFunction() {
 		c.ret()
 	}
 	if ctl := c.control(0); ctl.label != codegen.NoLabel {
-		c.resume(ctl, ctl.label, ctl.typ.Results, ctl.atLabel)
+		c.resume(ctl.label, &ctl.atLabel, ctl.height, ctl.typ.Results)
 		c.ret()
 	}
 }
@@ -116,9 +129,10 @@ func (c *Compiler) endFunction() {
 // edge notes a path to the label of ctl.
 func (c *Compiler) edge(ctl *control) codegen.Label {
 	if ctl.label == codegen.NoLabel {
-		ctl.label, ctl.atLabel = c.masm.NewLabel(), c.saveCopies()
-	} else {
-		c.intersect(&ctl.atLabel)
+		ctl.label = c.masm.NewLabel()
+		c.saveCopies(&ctl.atLabel)
+	} else if ctl.atLabel.regs != 0 {
+		ctl.atLabel.regs = uint16(c.stillHeld(&ctl.atLabel))
 	}
 	return ctl.label
 }
@@ -129,12 +143,14 @@ func (c *Compiler) carry(ctl *control) {
 	n := int(ctl.arity)
 	for i, from := 0, len(c.stack)-n; i < n; i, from = i+1, from+1 {
 		v := c.stack[from]
-		c.masm.Move(v.kind, c.slot(int(ctl.height)+i), c.operand(v, from))
+		c.masm.Move(v.kind(), target.Frame(c.slot(int(ctl.height)+i)), c.operand(v))
 	}
 }
 
 func (c *Compiler) jump(ctl *control) {
-	c.carry(ctl)
+	if ctl.arity > 0 {
+		c.carry(ctl)
+	}
 	c.masm.Jump(c.edge(ctl))
 }
 
@@ -162,8 +178,8 @@ func (c *Compiler) brIf(depth uint32, cond condition) {
 // brTable goes straight to the labels that take no values, and to each of the
 // others through one stub.
 func (c *Compiler) brTable(depths []uint32) {
-	selector := c.stack[len(c.stack)-1]
-	dispatches := selector.where == isLocal && c.lastLoop.pc == c.masm.PC() && c.lastLoop.height == len(c.stack)-1
+	selector := c.peek(0) &^ marks
+	dispatches := selector.source() >= farLocal && c.lastLoop.pc == c.masm.PC() && c.lastLoop.height == len(c.stack)-1
 	index := c.popReg()
 	if dispatches {
 		c.forget(target.AllRegs) // so that its labels can be jumped to from anywhere
@@ -183,7 +199,7 @@ func (c *Compiler) brTable(depths []uint32) {
 	}
 	c.masm.JumpTable(index, c.tableLabels)
 	if dispatches && len(c.tableStubs) == 0 {
-		c.dispatch = dispatch{loop: c.lastLoop.label, selector: uint32(selector.n), cases: append(c.dispatch.cases[:0], c.tableLabels...)}
+		c.dispatch = dispatch{loop: c.lastLoop.label, selector: selector, cases: append(c.dispatch.cases[:0], c.tableLabels...)}
 	}
 	for _, depth := range c.tableStubs {
 		ctl := c.control(depth)

@@ -3,7 +3,6 @@ package baseline
 import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
-	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -12,16 +11,16 @@ type hotPath struct {
 	entry, resume codegen.Label
 	origin        codegen.Origin
 	loop          uint32 // the position at which the frame can be handed over, or 0
-	known         copies
+	atEntry       bool   // the parameters are in the registers that they came in
 }
 
-// count runs down the function's counter, where no register is busy. Optimized
+// count runs down the function's counter, at its entry or where no register is in use. Optimized
 // code can take over only if the locals are all the state there is.
 func (c *Compiler) count(replaceable bool) {
 	if !c.Counting {
 		return
 	}
-	p := hotPath{entry: c.masm.NewLabel(), resume: c.masm.NewLabel(), origin: c.masm.Origin(), known: c.saveCopies()}
+	p := hotPath{entry: c.masm.NewLabel(), resume: c.masm.NewLabel(), origin: c.masm.Origin(), atEntry: len(c.controls) == 0}
 	if replaceable {
 		p.loop = c.masm.Pos
 	}
@@ -43,9 +42,10 @@ func (c *Compiler) emitHotPaths() {
 			c.masm.JumpTo(address)
 			continue
 		}
-		for _, s := range c.saved[p.known.first:p.known.end] {
-			l := &c.locals[s.local]
-			c.masm.Move(l.kind, codegen.R(s.reg), target.Frame(l.home))
+		for i := 0; p.atEntry && i < len(c.sig.Params); i++ {
+			if r := c.sig.Params[i].Reg; r != codegen.NoReg {
+				c.reload(r, c.locals[i])
+			}
 		}
 		c.masm.Jump(p.resume)
 	}

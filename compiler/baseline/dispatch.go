@@ -14,7 +14,7 @@ type loopHead struct {
 // the case saves an indirect jump.
 type dispatch struct {
 	loop     codegen.Label
-	selector uint32
+	selector value
 	cases    []codegen.Label // the last is the default
 
 	// known means that the last instruction set the selector to selected.

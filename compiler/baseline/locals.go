@@ -6,92 +6,100 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-type local struct {
-	home   int32 // from the frame pointer
-	pushed int32 // stack entries that stand for it
-	kind   wasm.Kind
-	reg    codegen.Reg // holds a copy, or NoReg
-}
-
 // placeLocals gives every local its home and its first value.
 func (c *Compiler) placeLocals() {
 	homes := c.sig.Homes()
 	c.locals = c.locals[:0]
-	for i, p := range c.sig.Params {
-		c.locals = append(c.locals, local{home: homes.Next(p.Kind), kind: p.Kind, reg: codegen.NoReg})
-		if p.Reg != codegen.NoReg {
-			c.masm.Move(p.Kind, target.Frame(c.locals[i].home), codegen.R(p.Reg))
-			c.remember(uint16(i), p.Reg)
+	for _, p := range c.sig.Params {
+		if l := c.addLocal(p.Kind, homes.Next(p.Kind)); p.Reg != codegen.NoReg {
+			c.assign(l, p.Reg)
 		}
 	}
 	paramBytes := homes.Bytes
 	for _, t := range c.reader.Locals[len(c.sig.Params):] {
-		c.locals = append(c.locals, local{home: homes.Next(t.Kind()), kind: t.Kind(), reg: codegen.NoReg})
-	}
-	for i := range c.locals {
-		if l := &c.locals[i]; l.kind == wasm.KindRef {
-			c.localRefs = c.masm.GrowRefs(l.home, c.localRefs)
-		}
+		c.addLocal(t.Kind(), homes.Next(t.Kind()))
 	}
 	c.localBytes = homes.Bytes
 	c.masm.ZeroFrame(-homes.Bytes, homes.Bytes-paramBytes)
 }
 
-func (c *Compiler) setLocal(index uint32) {
-	l := &c.locals[index]
-	src := c.popRegOrImm()
-	if l.pushed > 0 {
-		c.detach(index)
+func (c *Compiler) addLocal(k wasm.Kind, home int32) value {
+	l := newValue(farLocal, k, home)
+	if n := int(firstLocal) + len(c.locals); n < numSources {
+		l = newValue(source(n), k, home)
 	}
-	if l.reg != codegen.NoReg {
-		c.copied &^= l.reg.Set()
-		l.reg = codegen.NoReg
+	if k == wasm.KindRef {
+		c.localRefs = c.masm.GrowRefs(home, c.localRefs)
 	}
-	c.masm.Move(l.kind, target.Frame(l.home), src)
-	if src.IsReg() {
-		// The newer local is the likelier to be read next.
-		c.forget(src.Reg.Set())
-		c.remember(uint16(index), src.Reg)
-	} else if index == c.dispatch.selector && c.reader.Peek() == wasm.Br {
-		c.dispatch.selected, c.dispatch.known = uint32(src.Disp), true
+	c.locals = append(c.locals, l)
+	return l
+}
+
+// setLocal pops the top entry into a local, and returns the value that stands for that.
+func (c *Compiler) setLocal(index uint32) value {
+	l := c.locals[index]
+	if c.peek(1)&settled == 0 {
+		c.detach(l)
 	}
+	if v := c.peek(0); v.source() == constant {
+		c.release(1, 0)
+		c.dropCopy(l)
+		c.masm.Move(l.kind(), target.Frame(l.number()), codegen.Imm(v.number()))
+		if l == c.dispatch.selector && c.reader.Peek() == wasm.Br {
+			c.dispatch.selected, c.dispatch.known = uint32(v.number()), true
+		}
+		return l
+	}
+	r := c.reg(0)
+	c.release(1, only(r))
+	c.dropCopy(l)
+	c.forgetOne(r) // the newer local is the likelier to be read next
+	c.assign(l, r)
+	return l
+}
+
+func (c *Compiler) dropCopy(l value) {
+	c.copied &^= c.regOf[l.source()].Set()
+	c.regOf[l.source()] = codegen.NoReg
+}
+
+// assign stores a free register to a local that has no copy.
+func (c *Compiler) assign(l value, r codegen.Reg) {
+	if l.source() != farLocal {
+		c.remember(l.source(), r)
+	}
+	c.masm.StoreFrame(l.kind(), l.number(), r)
 }
 
 // maxSearch bounds the search for the entries that stand for a local.
 const maxSearch = 16
 
-// detach gives the stack's entries for a local their own copies of its value.
-func (c *Compiler) detach(index uint32) {
-	if len(c.stack)-c.settled > maxSearch {
-		c.settle(0)
-		return
-	}
-	l := &c.locals[index]
-	for i := len(c.stack) - 1; l.pushed > 0; i-- {
-		v := &c.stack[i]
-		if v.where != isLocal || v.n != int64(index) {
+// detach gives the entries for a local, other than the top one, their own copies of its value.
+func (c *Compiler) detach(l value) {
+	for i := len(c.stack) - 2; c.stack[i]&settled == 0; i-- {
+		if len(c.stack)-i > maxSearch {
+			c.settleFrom(i, 0)
+			return
+		}
+		if c.stack[i]&^marks != l {
 			continue
 		}
-		r := l.reg
-		if r == codegen.NoReg || c.locked.Has(r) {
+		if r := c.regOf[l.source()]; r == codegen.NoReg {
 			c.spill(i)
-			continue
+		} else {
+			c.forgetOne(r)
+			c.busy |= only(r)
+			c.stack[i], c.entry[r] = inRegister(l.kind(), r), uint32(i)
 		}
-		c.forget(r.Set())
-		c.busy |= r.Set()
-		c.entry[r] = uint32(i)
-		v.where, v.reg = inReg, r
-		l.pushed--
 	}
 }
 
 func (c *Compiler) globalGet(index uint32) {
 	k := c.module.Globals[index].Type.Kind()
-	dst := c.pushResult(k)
-	c.masm.Move(k, codegen.R(dst), c.masm.At(c.module.Layout.Globals[index]))
+	c.masm.LoadGlobal(k, c.pushResult(k), c.module.Layout.Globals[index])
 }
 
 func (c *Compiler) globalSet(index uint32) {
-	src := c.popRegOrImm()
-	c.masm.Move(c.module.Globals[index].Type.Kind(), c.masm.At(c.module.Layout.Globals[index]), src)
+	k := c.peek(0).kind()
+	c.masm.StoreGlobal(k, c.module.Layout.Globals[index], c.popReg())
 }

@@ -1,28 +1,29 @@
 package baseline
 
 import (
+	"math"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
 func (c *Compiler) unary(op wasm.Op, result wasm.Kind) {
-	if top := &c.stack[len(c.stack)-1]; op == wasm.I64ExtendI32U && top.where == inReg {
-		top.kind = wasm.KindI64 // an i32 in a register is zero-extended already
+	a := c.reg(0)
+	if op == wasm.I64ExtendI32U && c.busy&only(a) != 0 {
+		c.stack[len(c.stack)-1] = inRegister(wasm.KindI64, a) // an i32 in a register is zero-extended already
 		return
 	}
-	form := target.Form(op)
-	a := c.popOperand(form.Flags & codegen.TakesMem)
-	if form.Clobbers != 0 {
-		c.clobber(form.Clobbers)
+	c.release(1, only(a))
+	if clobbers := target.Form(op).Clobbers; clobbers != 0 {
+		c.clobber(clobbers)
 	}
-	c.masm.Unary(op, c.pushResult(result), a)
+	c.masm.Unary(op, c.pushResult(result), codegen.R(a))
 }
 
 func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 	form := target.Form(op)
-	b := c.popOperand(form.Flags)
-	a := c.popReg()
+	a, b := c.popPair(form.Flags)
 	preferred := a
 	if form.Clobbers != 0 {
 		c.clobber(form.Clobbers)
@@ -32,94 +33,110 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 }
 
 func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
-	offset, index := c.address(op, arg, 0), c.popRegOrImm()
-	dst := c.pushResult(result)
-	c.masm.Load(op, dst, c.masm.Heap(index, offset))
+	offset := c.address(op, arg, 0)
+	if offset > math.MaxInt32 || c.peek(0).source() == constant {
+		index := c.popOperand()
+		dst := c.pushResult(result)
+		c.masm.Load(op, dst, c.masm.Heap(index, offset))
+		return
+	}
+	index := c.reg(0)
+	c.release(1, only(index))
+	c.masm.LoadHeap(op, c.pushResult(result), index, int32(offset))
 }
 
 func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
-	offset, value := c.address(op, arg, 1), c.popRegOrImm()
-	c.masm.Store(op, c.masm.Heap(c.popRegOrImm(), offset), value)
+	offset := c.address(op, arg, 1)
+	index, value := c.popPair(codegen.TakesImm)
+	if offset > math.MaxInt32 {
+		c.masm.Store(op, c.masm.Heap(codegen.R(index), offset), value)
+	} else {
+		c.masm.StoreHeap(op, index, int32(offset), value)
+	}
 }
 
 // address prepares the address at a depth in the stack, and returns the offset to add to it.
 func (c *Compiler) address(op wasm.Op, arg wasm.MemArg, depth int) uint64 {
+	return c.plainOr(op, arg, depth, (*Compiler).checkAddress)
+}
+
+func (c *Compiler) plainOr(op wasm.Op, arg wasm.MemArg, depth int, check func(*Compiler, wasm.Op, wasm.MemArg, int) uint64) uint64 {
 	if c.plainMemory {
 		return arg.Offset
 	}
+	return check(c, op, arg, depth)
+}
+
+func (c *Compiler) checkAddress(op wasm.Op, arg wasm.MemArg, depth int) uint64 {
 	return uint64(c.lower.Address(arg, op.Info().Size, depth))
 }
 
-// condition is a comparison that has popped its inputs but has not been emitted,
-// so that the instruction that uses it can take it from the flags.
+// condition is a comparison whose inputs are still on the stack, so that the
+// instruction that uses it can take it from the flags.
 type condition struct {
-	op      wasm.Op // wasm.I32Eqz or wasm.I64Eqz for a test of a alone
+	op      wasm.Op
+	inputs  uint8 // 1 for a test against zero
 	negated codegen.Cond
-	a, b    codegen.Operand
 }
+
+var (
+	isZero  = condition{inputs: 1}
+	nonZero = isZero.not()
+)
+
+func comparison(op wasm.Op) condition { return condition{op: op, inputs: 2} }
 
 func (t condition) not() condition {
 	t.negated = t.negated.Not()
 	return t
 }
 
-func (c *Compiler) comparison(op wasm.Op) condition {
-	b := c.popOperand(codegen.TakesImm | codegen.TakesMem)
-	return condition{op: op, b: b, a: codegen.R(c.popReg())}
-}
-
-// isZero pops the top entry to test it.
-func (c *Compiler) isZero() condition {
-	op := wasm.I64Eqz
-	if c.stack[len(c.stack)-1].kind == wasm.KindI32 {
-		op = wasm.I32Eqz
-	}
-	return condition{op: op, a: codegen.R(c.popReg())}
-}
-
-// test emits a condition; nothing that changes the flags may come before its use.
+// test pops and emits a condition; nothing that changes the flags may come before its use.
 func (c *Compiler) test(t condition) codegen.Cond {
-	if t.op.Class() == wasm.ClassEqz {
-		return c.masm.CompareZero(t.op.Info().In[0], t.a) ^ t.negated
+	if t.inputs == 1 {
+		k, a := c.peek(0).kind(), c.reg(0)
+		c.release(1, only(a))
+		return c.masm.TestZero(k, a) ^ t.negated
 	}
-	return c.masm.Compare(t.op, t.a, t.b) ^ t.negated
+	a, b := c.popPair(codegen.TakesImm)
+	return c.masm.CompareReg(t.op, a, b) ^ t.negated
 }
 
 // consume hands a condition to the next instruction if that takes one, and
 // otherwise pushes it as a value.
 func (c *Compiler) consume(t condition) {
-	for {
-		switch c.reader.Peek() {
-		case wasm.I32Eqz:
-			c.reader.Unary(c.reader.Next())
-			t = t.not()
+	for r := &c.reader; ; {
+		switch r.Peek() {
 		case wasm.BrIf:
-			c.reader.Next()
-			c.brIf(c.reader.BrIf(), t)
-			return
+			r.Step()
+			c.brIf(r.BrIf(), t)
+		case wasm.I32Eqz:
+			r.Unary(r.Next())
+			t = t.not()
+			continue
 		case wasm.If:
-			c.reader.Next()
-			c.ifArm(c.reader.If(), t)
-			return
+			r.Step()
+			c.ifArm(r.If(), t)
 		case wasm.Select:
-			c.reader.Skip(c.reader.Next())
+			r.Step()
+			r.Select()
 			c.choose(t)
-			return
 		default:
 			c.pushCondition(t)
-			return
 		}
+		return
 	}
 }
 
 func (c *Compiler) pushCondition(t condition) {
-	dst := c.pushResult(wasm.KindI32)
-	c.masm.SetCond(c.test(t), dst)
+	cond := c.test(t)
+	c.masm.SetCond(cond, c.pushResult(wasm.KindI32))
 }
 
 func (c *Compiler) choose(t condition) {
-	k := c.stack[len(c.stack)-1].kind
-	ifFalse, ifTrue := c.popReg(), c.popReg()
-	dst := c.pushOver(k, ifFalse)
-	c.masm.Select(k, c.test(t), dst, ifTrue, ifFalse)
+	depth := int(t.inputs)
+	k, ifFalse, ifTrue := c.peek(depth).kind(), c.reg(depth), c.reg(depth+1)
+	cond := c.test(t)
+	c.release(2, only(ifFalse)|only(ifTrue))
+	c.masm.Select(k, cond, c.pushOver(k, ifFalse), ifTrue, ifFalse)
 }

@@ -6,64 +6,58 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// value is an entry of the operand stack.
-type value struct {
-	where where
-	kind  wasm.Kind
-	reg   codegen.Reg // inReg
-	n     int64       // the bits of a constant, or the index of a local
-}
-
-type where uint8
-
 const (
-	inSlot  where = iota // the slot that belongs to its place in the stack
-	isConst              // an i32 is sign-extended
-	inReg
-	isLocal // the local has not been set since it was pushed
+	// maxInputs is the most entries that an instruction needs in registers at once. The
+	// stack starts with as many marked constants, at which every walk down it stops.
+	maxInputs = 4
+	// slotSize fits every kind, so that a slot's offset follows from its index.
+	slotSize = 16
 )
 
-// slotSize fits every kind, so that a slot's offset follows from its index.
-const slotSize = 16
-
-// slot returns the frame slot of stack index i.
-func (c *Compiler) slot(i int) codegen.Operand {
-	c.slotCount = max(c.slotCount, i+1)
-	return target.Frame(-c.localBytes - int32(i+1)*slotSize)
+func (c *Compiler) resetStack() {
+	floor := newValue(constant, wasm.KindI32, 0) | marks
+	c.stack, c.slotCount = append(c.stack[:0], floor, floor, floor, floor), 0
 }
+
+// slot returns the offset in the frame of the slot of stack index i.
+func (c *Compiler) slot(i int) int32 {
+	count := int32(i + 1 - maxInputs)
+	c.slotCount = max(c.slotCount, count)
+	return -c.localBytes - count*slotSize
+}
+
+// peek returns the entry that has depth others above it.
+func (c *Compiler) peek(depth int) value { return c.stack[len(c.stack)-1-depth] }
+
+func (c *Compiler) push(v value) { c.stack = append(c.stack, v) }
 
 func (c *Compiler) pushConst(k wasm.Kind, bits int64) {
-	c.stack = append(c.stack, value{where: isConst, kind: k, n: bits})
-}
-
-func (c *Compiler) pushLocal(index uint32) {
-	l := &c.locals[index]
-	l.pushed++
-	c.stack = append(c.stack, value{where: isLocal, kind: l.kind, n: int64(index)})
+	if bits == int64(int32(bits)) && !codegen.UsesVector(k) {
+		c.push(newValue(constant, k, int32(bits)))
+	} else {
+		c.masm.LoadConst(k, c.pushResult(k), uint64(bits))
+	}
 }
 
 // pushReg pushes the value in a free register.
 func (c *Compiler) pushReg(k wasm.Kind, r codegen.Reg) {
-	c.busy |= r.Set()
-	c.entry[r%codegen.NumRegs] = uint32(len(c.stack))
-	c.stack = append(c.stack, value{where: inReg, kind: k, reg: r})
+	c.busy |= only(r)
+	c.entry[r] = uint32(len(c.stack))
+	c.push(inRegister(k, r))
 }
 
 // pushResult pushes a register for the result of the current instruction, whose
 // inputs must all have been popped: it may be the register of any of them.
 func (c *Compiler) pushResult(k wasm.Kind) codegen.Reg {
-	free := c.regsOf(k) &^ (c.busy | c.copied)
-	if free == 0 {
-		free = c.evict(c.regsOf(k))
-	}
-	c.pushReg(k, free.First())
-	return free.First()
+	r := c.allocate(k)
+	c.pushReg(k, r)
+	return r
 }
 
-// pushOver is pushResult with a preference for register r.
+// pushOver is pushResult with a preference for r, which can hold that kind.
 func (c *Compiler) pushOver(k wasm.Kind, r codegen.Reg) codegen.Reg {
-	if !(c.regsOf(k) &^ (c.busy | c.copied)).Has(r) {
-		return c.pushResult(k)
+	if (c.busy|c.copied)&only(r) != 0 {
+		r = c.allocate(k)
 	}
 	c.pushReg(k, r)
 	return r
@@ -72,122 +66,137 @@ func (c *Compiler) pushOver(k wasm.Kind, r codegen.Reg) codegen.Reg {
 // pushSlots pushes values that an edge has left in their slots.
 func (c *Compiler) pushSlots(types []wasm.ValType) {
 	for _, t := range types {
-		c.stack = append(c.stack, value{where: inSlot, kind: t.Kind()})
+		c.push(newValue(ownSlot, t.Kind(), c.slot(len(c.stack))))
 	}
 }
 
-// pop removes the top entry. Its register, if any, stays locked until the next instruction.
+// pop removes the top entry. Its register, if any, keeps the value until another is allocated.
 func (c *Compiler) pop() value {
-	top := len(c.stack) - 1
-	v := c.stack[top]
-	c.stack, c.settled, c.mapped = c.stack[:top], min(c.settled, top), min(c.mapped, top)
-	c.release(v)
+	v := c.peek(0)
+	c.stack = c.stack[:len(c.stack)-1]
+	c.busy &^= v.owns()
 	return v
 }
 
-// release gives up what an entry holds.
-func (c *Compiler) release(v value) {
-	switch v.where {
-	case inReg:
-		c.busy &^= v.reg.Set()
-		c.locked |= v.reg.Set()
-	case isLocal:
-		c.locals[v.n].pushed--
-	}
+// popTo leaves only settled entries.
+func (c *Compiler) popTo(height int32) { c.stack, c.busy = c.stack[:height], 0 }
+
+// release pops n entries, which are in the registers regs or in none.
+func (c *Compiler) release(n int, regs codegen.RegSet) {
+	c.stack = c.stack[:len(c.stack)-n]
+	c.busy &^= regs
 }
 
-func (c *Compiler) popTo(height int) {
-	for len(c.stack) > height {
-		c.pop()
+// reg puts the entry at a depth below maxInputs in a register, which must not be changed.
+func (c *Compiler) reg(depth int) codegen.Reg { return c.regOr(depth, (*Compiler).fetch) }
+
+// regOr takes its slow path as a parameter, which the inliner charges less for calling.
+func (c *Compiler) regOr(depth int, fetch func(*Compiler, int) codegen.Reg) codegen.Reg {
+	if r := c.regOf[source(c.stack[len(c.stack)-1-depth])]; r != codegen.NoReg {
+		return r
 	}
+	return fetch(c, depth)
 }
 
-// operand says where v, the entry of stack index i, can be read.
-func (c *Compiler) operand(v value, i int) codegen.Operand {
-	switch v.where {
-	case inReg:
-		return codegen.R(v.reg)
-	case isLocal:
-		l := &c.locals[v.n]
-		if l.reg != codegen.NoReg {
-			return codegen.R(l.reg)
-		}
-		return target.Frame(l.home)
-	case isConst:
-		return c.masm.Const(v.kind, uint64(v.n))
+func (c *Compiler) fetch(depth int) codegen.Reg {
+	i := len(c.stack) - 1 - depth
+	v := c.stack[i]
+	r := c.allocate(v.kind())
+	if v.source() >= firstLocal {
+		c.remember(v.source(), r)
+	} else {
+		c.stack[i], c.entry[r] = inRegister(v.kind(), r), uint32(i)
+		c.busy |= only(r)
 	}
-	return c.slot(i)
-}
-
-// toReg puts the entry just popped in a register, which must not be changed.
-func (c *Compiler) toReg(v value) codegen.Reg {
-	switch v.where {
-	case inReg:
-		return v.reg
-	case isLocal:
-		if r := c.locals[v.n].reg; r != codegen.NoReg {
-			c.locked |= r.Set()
-			return r
-		}
-	}
-	r := c.allocate(v.kind)
-	c.masm.Move(v.kind, codegen.R(r), c.operand(v, len(c.stack)))
-	if v.where == isLocal {
-		c.remember(uint16(v.n), r)
-	}
+	c.reload(r, v)
 	return r
 }
 
-func (c *Compiler) popReg() codegen.Reg { return c.toReg(c.pop()) }
-
-// popRegOrImm pops the top entry as an immediate if it is a small integer.
-func (c *Compiler) popRegOrImm() codegen.Operand { return c.popOperand(codegen.TakesImm) }
-
-// popOperand pops the top entry in whichever allowed mode needs no instruction.
-func (c *Compiler) popOperand(allowed codegen.FormFlags) codegen.Operand {
-	v := c.pop()
-	switch v.where {
-	case isConst:
-		if allowed&codegen.TakesImm != 0 && v.n == int64(int32(v.n)) && !codegen.UsesVector(v.kind) {
-			return codegen.Imm(int32(v.n))
-		}
-	case inSlot, isLocal:
-		if allowed&codegen.TakesMem != 0 {
-			if o := c.operand(v, len(c.stack)); o.InMemory() {
-				return o
-			}
-		}
+// reload copies a value that no register holds to r.
+func (c *Compiler) reload(r codegen.Reg, v value) {
+	if v.source() == constant {
+		c.masm.LoadConst(v.kind(), r, uint64(v.number()))
+	} else {
+		c.masm.LoadFrame(v.kind(), r, v.number())
 	}
-	return codegen.R(c.toReg(v))
+}
+
+func (c *Compiler) popReg() codegen.Reg {
+	r := c.reg(0)
+	c.release(1, only(r))
+	return r
+}
+
+// popRegs pops n entries into registers, and returns those from the deepest on.
+func (c *Compiler) popRegs(n int) (regs [maxInputs - 1]codegen.Reg) {
+	var all codegen.RegSet
+	for i := range n {
+		regs[i] = c.reg(n - 1 - i)
+		all |= only(regs[i])
+	}
+	c.release(n, all)
+	return regs
+}
+
+// popOperand pops the top entry as an immediate or a register.
+func (c *Compiler) popOperand() codegen.Operand {
+	if c.peek(0).source() == constant {
+		return codegen.Imm(c.pop().number())
+	}
+	return codegen.R(c.popReg())
+}
+
+// popPair pops two entries into registers, or the top one as an immediate if flags allow that.
+func (c *Compiler) popPair(flags codegen.FormFlags) (codegen.Reg, codegen.Operand) {
+	a := c.reg(1)
+	if top := c.peek(0); top.source() == constant && flags&codegen.TakesImm != 0 {
+		c.release(2, only(a))
+		return a, codegen.Imm(top.number())
+	}
+	b := c.reg(0)
+	c.release(2, only(a)|only(b))
+	return a, codegen.R(b)
+}
+
+// operand says where v can be read.
+func (c *Compiler) operand(v value) codegen.Operand {
+	if r := c.regOf[v.source()]; r != codegen.NoReg {
+		return codegen.R(r)
+	}
+	if v.source() == constant {
+		return codegen.Imm(v.number())
+	}
+	return target.Frame(v.number())
 }
 
 // spill moves the entry of stack index i to its slot.
 func (c *Compiler) spill(i int) {
-	v := &c.stack[i]
-	if v.where == inSlot {
-		return
+	if v := c.stack[i]; v.source() != ownSlot {
+		slot := c.slot(i)
+		c.stack[i] = newValue(ownSlot, v.kind(), slot)
+		c.busy &^= v.owns()
+		c.masm.Move(v.kind(), target.Frame(slot), c.operand(v))
 	}
-	c.masm.Move(v.kind, c.slot(i), c.operand(*v, i))
-	switch v.where {
-	case inReg:
-		c.busy &^= v.reg.Set()
-	case isLocal:
-		c.locals[v.n].pushed--
-	case isConst:
-		c.mapped = min(c.mapped, i) // a branch to a loop may put an object there
-	}
-	v.where = inSlot
 }
 
-// settle makes the stack independent of registers and locals, so that it is the
-// same on every path through a block. The top n entries go to their slots even
-// if they are constants.
-func (c *Compiler) settle(n int) {
-	top := len(c.stack) - n
-	for i := min(c.settled, top); i < len(c.stack); i++ {
-		if i >= top || c.stack[i].where != isConst {
+// settle makes the stack below its top inputs entries independent of registers and
+// locals, so that it is the same on every path through a block. The block's
+// parameters go to their slots even if they are constants.
+func (c *Compiler) settle(inputs, params int) {
+	if top := len(c.stack) - 1 - inputs; params > 0 || c.stack[top]&settled == 0 {
+		c.settleFrom(top, params)
+	}
+}
+
+func (c *Compiler) settleFrom(i, params int) {
+	for ; params > 0; i, params = i-1, params-1 {
+		c.spill(i)
+		c.stack[i] = c.stack[i]&^mapped | settled // a branch to a loop may put an object in place of a constant
+	}
+	for ; c.stack[i]&settled == 0; i-- {
+		if c.stack[i].source() != constant {
 			c.spill(i)
 		}
+		c.stack[i] |= settled
 	}
-	c.settled = len(c.stack)
 }

@@ -1,0 +1,74 @@
+package amd64
+
+import (
+	"github.com/wasmjit/wasmjit/codegen/abi"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// These are the commonest forms of Move, Load, Store and Compare, for a caller that knows its operands' modes.
+
+// MoveReg copies a register.
+func (m *Masm) MoveReg(k wasm.Kind, dst, src Reg) {
+	if dst.IsVector() {
+		m.moveVector(dst, src)
+	} else {
+		m.moveGeneral(width(k), dst, src)
+	}
+}
+
+// LoadFrame loads from Frame(offset).
+func (m *Masm) LoadFrame(k wasm.Kind, dst Reg, offset int32) {
+	m.based(kindMoves[k&7].load, dst, RBP, offset)
+}
+
+// StoreFrame stores to Frame(offset).
+func (m *Masm) StoreFrame(k wasm.Kind, offset int32, src Reg) {
+	m.based(kindMoves[k&7].store, src, RBP, offset)
+}
+
+// LoadGlobal loads from At(p).
+func (m *Masm) LoadGlobal(k wasm.Kind, dst Reg, p abi.Place) {
+	at := m.At(p)
+	m.based(kindMoves[k&7].load, dst, at.Reg, at.Disp)
+}
+
+// StoreGlobal stores to At(p).
+func (m *Masm) StoreGlobal(k wasm.Kind, p abi.Place, src Reg) {
+	at := m.At(p)
+	m.based(kindMoves[k&7].store, src, at.Reg, at.Disp)
+}
+
+// LoadHeap is Load from Heap(index, offset).
+func (m *Masm) LoadHeap(op wasm.Op, dst, index Reg, offset int32) {
+	m.inHeap(ops[op].enc, dst, index, offset, 0)
+}
+
+// StoreHeap is Store to Heap(index, offset).
+func (m *Masm) StoreHeap(op wasm.Op, index Reg, offset int32, value Operand) {
+	e := ops[op].enc
+	if value.IsImm() {
+		e = ops[op].alt
+	}
+	m.inHeap(e, value.Reg, index, offset, value.Disp)
+}
+
+// CompareReg is Compare of a register with a register or an immediate.
+func (m *Masm) CompareReg(op wasm.Op, a Reg, b Operand) Cond {
+	switch o := &ops[op]; {
+	case b.IsImm() && b.Disp == 0:
+		m.regs(TEST|o.enc&W, a, a)
+	case b.IsImm():
+		m.aluRegImm(CMP|o.enc&W, a, b.Disp)
+	case o.variant&swapped != 0:
+		m.regs(o.enc, b.Reg, a)
+	default:
+		m.regs(o.enc, a, b.Reg)
+	}
+	return Cond(ops[op].arg)
+}
+
+// TestZero is CompareZero of a register.
+func (m *Masm) TestZero(k wasm.Kind, a Reg) Cond {
+	m.regs(TEST|width(k), a, a)
+	return Equal
+}

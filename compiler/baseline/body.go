@@ -1,0 +1,184 @@
+package baseline
+
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/wasm"
+)
+
+// body compiles instructions until the function ends, and reports false if it
+// had to give up before that.
+func (c *Compiler) body() bool {
+	for c.masm.Size() <= codegen.MaxFuncSize {
+		if c.stretch(c.pause()) {
+			return true
+		}
+	}
+	return false
+}
+
+// pause does what is due before the next instruction, and returns the offset at which more is.
+func (c *Compiler) pause() (next int) {
+	r := &c.reader
+	end, at := r.Stride(), r.Position()
+	// Positions are those of instructions that can emit code.
+	if op := r.Peek(); op != wasm.LocalGet && op != wasm.I32Const {
+		if c.masm.Pos = uint32(at) - c.bodyStart; c.masm.KeepPositions {
+			c.masm.Mark(c.masm.Pos)
+		}
+		if charge, due := c.meter.Due(c.masm.Pos); due && !c.dead {
+			c.lower.Charge(charge)
+		}
+	}
+	if c.masm.KeepPositions {
+		return at + 1
+	}
+	return max(at+1, int(min(uint64(end), uint64(c.bodyStart)+uint64(c.meter.NextAt))))
+}
+
+// stretch compiles the instructions that start before end, and reports whether the function has ended.
+func (c *Compiler) stretch(end int) bool {
+	for r := &c.reader; r.Position() < end; {
+		// Four in ten instructions are these two, which emit nothing.
+		op := r.Step()
+		if op == wasm.LocalGet {
+			c.push(c.locals[r.LocalGet()])
+			continue
+		}
+		if op == wasm.I32Const {
+			c.push(newValue(constant, wasm.KindI32, r.I32Const()))
+			continue
+		}
+		c.masm.Pos = r.Offset() - c.bodyStart
+		info := op.Info()
+		// A chain in order of frequency beats a jump table, as in the reader.
+		switch class := info.Class; {
+		case class == wasm.ClassBinary:
+			r.Binary(op)
+			c.binary(op, info.Out)
+		case op == wasm.LocalSet:
+			c.setLocal(r.LocalSet())
+		case class == wasm.ClassLoad:
+			c.load(op, r.Load(op), info.Out)
+		case op == wasm.LocalTee:
+			c.push(c.setLocal(r.LocalTee()))
+		case class == wasm.ClassStore:
+			c.store(op, r.Store(op))
+		case op == wasm.End:
+			r.End()
+			if len(c.controls) == 1 {
+				c.endFunction()
+				return true
+			}
+			if c.end(); c.dead {
+				r.SkipDead()
+			}
+		case op == wasm.Block:
+			c.block(r.Block())
+		case class == wasm.ClassUnary:
+			r.Unary(op)
+			c.unary(op, info.Out)
+		case op == wasm.I64Const:
+			c.pushConst(wasm.KindI64, r.I64Const())
+		case op == wasm.Call:
+			c.call(r.Call())
+		case class == wasm.ClassCompare:
+			r.Binary(op)
+			c.consume(comparison(op))
+		case class == wasm.ClassEqz:
+			r.Unary(op)
+			c.consume(isZero)
+		case op == wasm.BrIf:
+			c.brIf(r.BrIf(), nonZero)
+		case op == wasm.Br:
+			c.br(r.Br())
+		case op == wasm.GlobalGet:
+			c.globalGet(r.GlobalGet())
+		case op == wasm.GlobalSet:
+			c.globalSet(r.GlobalSet())
+		case op == wasm.If:
+			c.ifArm(r.If(), nonZero)
+		case class == wasm.ClassInvalid:
+			c.rare(r.Prefixed())
+		case op != wasm.Nop:
+			c.rare(op)
+		}
+	}
+	return false
+}
+
+// rare compiles the instructions that are kept out of stretch to leave it small, and all that have a prefix.
+func (c *Compiler) rare(op wasm.Op) {
+	r, info := &c.reader, op.Info()
+	switch info.Class {
+	case wasm.ClassUnary:
+		r.Unary(op)
+		c.unary(op, info.Out)
+	case wasm.ClassBinary:
+		r.Binary(op)
+		c.binary(op, info.Out)
+	case wasm.ClassLoad:
+		c.load(op, r.Load(op), info.Out)
+	case wasm.ClassStore:
+		c.store(op, r.Store(op))
+	case wasm.ClassDrop:
+		r.Drop()
+		c.pop()
+	case wasm.ClassLoop:
+		c.loop(r.Loop())
+	case wasm.ClassSelect, wasm.ClassSelectTyped:
+		r.Skip(op)
+		c.choose(nonZero)
+	case wasm.ClassElse:
+		r.Else()
+		c.elseArm()
+	case wasm.ClassBrTable:
+		c.brTable(r.BrTable())
+	case wasm.ClassReturn:
+		r.Return()
+		c.ret()
+		c.skipDead()
+	case wasm.ClassUnreachable:
+		r.Unreachable()
+		c.lower.Unreachable()
+		r.SkipDead()
+	case wasm.ClassCallIndirect:
+		c.callIndirect(r.CallIndirect())
+	case wasm.ClassF32Const:
+		c.pushConst(wasm.KindF32, int64(r.F32Const()))
+	case wasm.ClassF64Const:
+		c.pushConst(wasm.KindF64, int64(r.F64Const()))
+	case wasm.ClassV128Const:
+		c.masm.Move(wasm.KindV128, codegen.R(c.pushResult(wasm.KindV128)), c.masm.VectorConst(r.V128Const()))
+	case wasm.ClassTernary:
+		r.Ternary(op)
+		in := c.popRegs(3)
+		c.masm.Ternary(op, c.pushResult(wasm.KindV128), in[0], in[1], in[2])
+	case wasm.ClassExtractLane:
+		lane, vector := r.ExtractLane(op), c.popReg()
+		c.masm.ExtractLane(op, c.pushResult(info.Out), vector, lane)
+	case wasm.ClassReplaceLane:
+		lane, in := r.ReplaceLane(op), c.popRegs(2)
+		c.masm.ReplaceLane(op, c.pushResult(wasm.KindV128), in[0], in[1], lane)
+	case wasm.ClassShuffle:
+		lanes, in := r.Shuffle(), c.popRegs(2)
+		c.masm.Shuffle(c.pushResult(wasm.KindV128), in[0], in[1], lanes)
+	case wasm.ClassLoadLane:
+		arg, lane := r.LoadLane(op)
+		offset, in := c.address(op, arg, 1), c.popRegs(2)
+		dst := c.pushResult(wasm.KindV128)
+		c.masm.LoadLane(op, dst, in[1], c.masm.Heap(codegen.R(in[0]), offset), lane)
+	case wasm.ClassStoreLane:
+		arg, lane := r.StoreLane(op)
+		offset, in := c.address(op, arg, 1), c.popRegs(2)
+		c.masm.StoreLane(op, c.masm.Heap(codegen.R(in[0]), offset), in[1], lane)
+	case wasm.ClassRefIsNull:
+		r.RefIsNull()
+		c.consume(isZero)
+	case wasm.ClassTryTable:
+		c.tryTable(r.TryTable())
+	default:
+		if c.lower.Instruction(op); c.dead {
+			r.SkipDead()
+		}
+	}
+}
