@@ -6,6 +6,7 @@ package codegen
 // machine's scratch registers, and in Clobbers.
 type Form struct {
 	// Clobbers are destroyed. Inputs and the result may still be among them.
+	// An operation that has any is binary, and has TakesImm and FixedResult.
 	Clobbers RegSet
 	Flags    FormFlags
 	// Result is the register in which the result is cheapest, if FixedResult is set.

@@ -50,7 +50,7 @@ func (c *cursor) byteUpTo(most byte, what string) byte {
 
 // accept consumes the next byte if it is b.
 func (c *cursor) accept(b byte) bool {
-	if c.pos < len(c.b) && c.b[c.pos] == b {
+	if uint(c.pos) < uint(len(c.b)) && c.b[c.pos] == b {
 		c.pos++
 		return true
 	}
@@ -76,9 +76,11 @@ func (c *cursor) u32() uint32 { return c.oneByteOr((*cursor).longU32) }
 // must be inlined. It takes its slow path as a parameter because the inliner
 // charges 17 for calling a parameter, and 57 of its budget of 80 for other calls.
 func (c *cursor) oneByteOr(long func(*cursor) uint32) uint32 {
-	if p := c.pos; uint(p) < uint(len(c.b)) && c.b[p] < 0x80 {
-		c.pos++
-		return uint32(c.b[p])
+	if p := c.pos; uint(p) < uint(len(c.b)) {
+		if b := c.b[p]; b < 0x80 {
+			c.pos++
+			return uint32(b)
+		}
 	}
 	return long(c)
 }

@@ -86,6 +86,9 @@ type frame struct {
 	unreachable bool
 }
 
+// isPlain reports whether f is a block, loop or if with the empty type.
+func (f *frame) isPlain() bool { return f.sig == &plainBlocks[KindNone] }
+
 // labelTypes returns the operands of a branch to f.
 func (f *frame) labelTypes() []ValType {
 	if f.op == Loop {

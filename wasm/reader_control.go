@@ -105,7 +105,7 @@ func (r *Reader) Else() {
 // End reads an end. The last one must also be the end of the body.
 func (r *Reader) End() {
 	f := r.top()
-	if f.sig == &plainBlocks[KindNone] && len(r.stack) == int(f.height) && len(r.newlySet) == 0 {
+	if f.isPlain() && len(r.stack) == int(f.height) && len(r.newlySet) == 0 {
 		r.stack = r.stack[:len(r.stack)-1]
 		r.frames = r.frames[:len(r.frames)-1]
 		return
@@ -147,8 +147,8 @@ func (r *Reader) labelOr(depth uint32, unknown func(*Reader, uint32, int, string
 // Br reads a br and returns its label's depth.
 func (r *Reader) Br() uint32 {
 	depth := r.u32()
-	if types := r.label(depth).labelTypes(); len(types) > 0 {
-		r.match(types)
+	if f := r.label(depth); !f.isPlain() {
+		r.match(f.labelTypes())
 	}
 	r.Unreachable()
 	return depth
@@ -157,10 +157,9 @@ func (r *Reader) Br() uint32 {
 // BrIf reads a br_if and returns its label's depth.
 func (r *Reader) BrIf() uint32 {
 	depth := r.u32()
-	types := r.label(depth).labelTypes()
-	r.pop(I32)
-	if len(types) > 0 {
-		r.retype(types)
+	f := r.label(depth)
+	if r.pop(I32); !f.isPlain() {
+		r.retype(f.labelTypes())
 	}
 	return depth
 }
@@ -180,7 +179,7 @@ func (r *Reader) BrTable() []uint32 {
 	fallback := r.label(r.labelList[len(r.labelList)-1]).labelTypes()
 	for _, depth := range r.labelList {
 		f := r.label(depth)
-		if f.checkedBy == r.Offset() {
+		if f.isPlain() && len(fallback) == 0 || f.checkedBy == r.Offset() {
 			continue
 		}
 		f.checkedBy = r.Offset()

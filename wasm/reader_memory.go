@@ -1,11 +1,11 @@
 package wasm
 
-// plainAccess reads the immediate of an access of size bytes, if it takes two
+// plainAccess decodes the immediate of an access of size bytes, if it takes two
 // bytes and is valid for a 32-bit memory 0.
 func (r *Reader) plainAccess(size uint8) (arg MemArg, ok bool) {
-	if p := r.pos; r.memory32 && p+1 < len(r.b) && size>>r.b[p] != 0 && r.b[p+1] < 0x80 {
-		r.pos += 2
-		return MemArg{Offset: uint64(r.b[p+1]), Align: r.b[p]}, true
+	if p := uint(r.pos); p < uint(len(r.b)) && p+1 < uint(len(r.b)) && r.memory32 {
+		align, offset := r.b[p], r.b[p+1]
+		return MemArg{Offset: uint64(offset), Align: align}, align < 8 && uint32(size)>>(align&7) != 0 && offset < 0x80
 	}
 	return arg, false
 }
@@ -35,33 +35,28 @@ func (r *Reader) access(info *Info) (MemArg, ValType) {
 
 // Load reads an instruction of ClassLoad.
 func (r *Reader) Load(op Op) MemArg {
-	info := op.Info()
-	arg, ok := r.plainAccess(info.Size)
-	address := I32
-	if !ok {
-		arg, address = r.access(info)
-	}
-	if top := &r.stack[len(r.stack)-1]; *top == address {
+	info, top := op.Info(), &r.stack[len(r.stack)-1]
+	if arg, ok := r.plainAccess(info.Size); ok && *top == I32 {
 		*top = ValType(info.Out)
-	} else {
-		r.apply(info, address)
+		r.pos += 2
+		return arg
 	}
+	arg, address := r.access(info)
+	r.replace(address, ValType(info.Out))
 	return arg
 }
 
 // Store reads an instruction of ClassStore.
 func (r *Reader) Store(op Op) MemArg {
-	info := op.Info()
-	arg, ok := r.plainAccess(info.Size)
-	address := I32
-	if !ok {
-		arg, address = r.access(info)
+	info, top := op.Info(), (*[2]ValType)(r.stack[len(r.stack)-2:])
+	if arg, ok := r.plainAccess(info.Size); ok && top[0] == I32 && top[1] == ValType(info.In[1]) {
+		r.stack = r.stack[:len(r.stack)-2]
+		r.pos += 2
+		return arg
 	}
-	if s, n := r.stack, len(r.stack)-1; s[n] == ValType(info.In[1]) && s[n-1] == address {
-		r.stack = r.stack[:n-1]
-	} else {
-		r.apply(info, address)
-	}
+	arg, address := r.access(info)
+	r.pop(ValType(info.In[1]))
+	r.pop(address)
 	return arg
 }
 

@@ -13,14 +13,20 @@ func (r *Reader) SkipRest() {
 }
 
 // skipWithin stops before the else or end of the frame at the given depth.
+func (r *Reader) skipWithin(depth int) {
+	for !r.skipStretch(depth, r.Stride()) {
+	}
+}
+
+// skipStretch validates the instructions that start before end, and reports whether it has stopped.
 //
 // It tests for the common instructions one by one, most frequent first, rather
 // than through Skip's jump table: a CPU hardened against Spectre may predict no
 // indirect jump whose target varies (8 ns each on a virtual Zen 3), while it
 // still predicts conditional ones.
-func (r *Reader) skipWithin(depth int) {
-	for {
-		op := r.Next()
+func (r *Reader) skipStretch(depth, end int) bool {
+	for r.pos < end {
+		op := r.Step()
 		switch class := op.Class(); {
 		case op == LocalGet:
 			r.LocalGet()
@@ -40,7 +46,7 @@ func (r *Reader) skipWithin(depth int) {
 			r.Store(op)
 		case (op == End || op == Else) && r.Depth() == depth:
 			r.pos = r.at
-			return
+			return true
 		case op == End:
 			r.End()
 		case op == Block:
@@ -60,10 +66,13 @@ func (r *Reader) skipWithin(depth int) {
 		case op == If:
 			r.If()
 		case op == Nop:
+		case class == ClassInvalid:
+			r.Skip(r.Prefixed())
 		default:
 			r.Skip(op)
 		}
 	}
+	return false
 }
 
 // Skip validates the instruction whose opcode Next just returned.

@@ -34,8 +34,8 @@ func (r *Reader) LocalGet() uint32 { return r.getNearOr((*Reader).getLocal) }
 func (r *Reader) getNearOr(slow func(*Reader) uint32) uint32 {
 	if uint(r.pos) < uint(len(r.b)) {
 		if i := int(r.b[r.pos]); i < len(r.near) {
-			r.pos++
 			r.stack = append(r.stack, r.near[i])
+			r.pos++
 			return uint32(i)
 		}
 	}
@@ -118,9 +118,11 @@ func (r *Reader) I32Const() int32 { return r.smallConstOr((*cursor).s32) }
 
 func (r *Reader) smallConstOr(long func(*cursor) int32) int32 {
 	r.stack = append(r.stack, I32)
-	if p := r.pos; uint(p) < uint(len(r.b)) && r.b[p] < 0x80 {
-		r.pos++
-		return int32(int8(r.b[p]<<1) >> 1)
+	if uint(r.pos) < uint(len(r.b)) {
+		if b := r.b[r.pos]; b < 0x80 {
+			r.pos++
+			return int32(b) << 25 >> 25
+		}
 	}
 	return long(&r.cursor)
 }

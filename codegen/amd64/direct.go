@@ -1,11 +1,12 @@
 package amd64
 
 import (
+	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// These are the commonest forms of Move, Load, Store and Compare, for a caller that knows its operands' modes.
+// These are the commonest forms of Move, Load, Store, Binary and Compare, for a caller that knows its operands' modes.
 
 // MoveReg copies a register.
 func (m *Masm) MoveReg(k wasm.Kind, dst, src Reg) {
@@ -43,13 +44,42 @@ func (m *Masm) LoadHeap(op wasm.Op, dst, index Reg, offset int32) {
 	m.inHeap(ops[op].enc, dst, index, offset, 0)
 }
 
-// StoreHeap is Store to Heap(index, offset).
-func (m *Masm) StoreHeap(op wasm.Op, index Reg, offset int32, value Operand) {
-	e := ops[op].enc
-	if value.IsImm() {
-		e = ops[op].alt
+// StoreHeap is Store of a register to Heap(index, offset).
+func (m *Masm) StoreHeap(op wasm.Op, index Reg, offset int32, value Reg) {
+	m.inHeap(ops[op].enc, value, index, offset, 0)
+}
+
+// SetHeap is StoreHeap of an immediate.
+func (m *Masm) SetHeap(op wasm.Op, index Reg, offset, imm int32) {
+	m.inHeap(ops[op].alt, 0, index, offset, imm)
+}
+
+// SetFrame is StoreFrame of an immediate.
+func (m *Masm) SetFrame(k wasm.Kind, offset, imm int32) {
+	m.based(MOVI&^imm32|width(k), 0, RBP, offset)
+	m.Put(uint64(imm), 4)
+}
+
+// BinaryReg is Binary on two registers.
+func (m *Masm) BinaryReg(op wasm.Op, dst, a, b Reg) {
+	o := &ops[op]
+	if dst == a && o.form == aluForm {
+		m.regs(o.enc, dst, b)
+	} else {
+		o.emit(m, o, dst, a, reg(b))
 	}
-	m.inHeap(e, value.Reg, index, offset, value.Disp)
+}
+
+// BinaryImm is Binary on a register and an immediate.
+func (m *Masm) BinaryImm(op wasm.Op, dst, a Reg, imm int32) {
+	switch o := &ops[op]; {
+	case o.enc&^W != ADD || o.form != aluForm:
+		o.emit(m, o, dst, a, codegen.Imm(imm))
+	case dst == a:
+		m.aluRegImm(o.enc, dst, imm)
+	default:
+		m.based(LEA|o.enc&W, dst, a, imm)
+	}
 }
 
 // CompareReg is Compare of a register with a register or an immediate.

@@ -66,7 +66,7 @@ func (m *Masm) regs(e Enc, r, rm Reg) {
 
 // based is inst on the memory at base+disp.
 func (m *Masm) based(e Enc, r, base Reg, disp int32) {
-	if !e.isPlain() || base&7 == rmSIB || disp == 0 {
+	if !e.isPlain() || base&7 == rmSIB || disp == 0 && base&7 != rmRIP {
 		m.encode(e, r, 0, codegen.Mem(base, disp), 0)
 		return
 	}

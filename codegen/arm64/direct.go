@@ -6,7 +6,7 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// These are the commonest forms of Move, Load, Store and Compare, for a caller that knows its operands' modes.
+// These are the commonest forms of Move, Load, Store, Binary and Compare, for a caller that knows its operands' modes.
 
 // MoveReg copies a register.
 func (m *Masm) MoveReg(k wasm.Kind, dst, src Reg) { m.Move(k, reg(dst), reg(src)) }
@@ -40,9 +40,29 @@ func (m *Masm) LoadHeap(op wasm.Op, dst, index Reg, offset int32) {
 	m.Load(op, dst, inHeap(index, offset))
 }
 
-// StoreHeap is Store to Heap(index, offset).
-func (m *Masm) StoreHeap(op wasm.Op, index Reg, offset int32, value Operand) {
-	m.Store(op, inHeap(index, offset), value)
+// StoreHeap is Store of a register to Heap(index, offset).
+func (m *Masm) StoreHeap(op wasm.Op, index Reg, offset int32, value Reg) {
+	m.access(rowOf(op).enc, value, inHeap(index, offset))
+}
+
+// SetHeap is StoreHeap of an immediate.
+func (m *Masm) SetHeap(op wasm.Op, index Reg, offset, imm int32) {
+	m.Store(op, inHeap(index, offset), codegen.Imm(imm))
+}
+
+// SetFrame is StoreFrame of an immediate.
+func (m *Masm) SetFrame(k wasm.Kind, offset, imm int32) {
+	m.Move(k, Frame(offset), codegen.Imm(imm))
+}
+
+// BinaryReg is Binary on two registers.
+func (m *Masm) BinaryReg(op wasm.Op, dst, a, b Reg) {
+	m.Binary(op, dst, a, reg(b))
+}
+
+// BinaryImm is Binary on a register and an immediate.
+func (m *Masm) BinaryImm(op wasm.Op, dst, a Reg, imm int32) {
+	m.Binary(op, dst, a, codegen.Imm(imm))
 }
 
 // CompareReg is Compare of a register with a register or an immediate.

@@ -1,6 +1,8 @@
 package baseline
 
 import (
+	"slices"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -20,9 +22,14 @@ type control struct {
 }
 
 func (c *Compiler) open(t *wasm.FuncType) *control {
-	// Filling it in place spares a copy, which would have to wait for the stores.
-	c.controls = append(c.controls, control{})
-	ctl := c.control(0)
+	n := len(c.controls)
+	if n == cap(c.controls) {
+		c.controls = slices.Grow(c.controls, 1)
+	}
+	// Its copies mean nothing until their label is set, and so need no clearing.
+	c.controls = c.controls[:n+1]
+	ctl := &c.controls[n]
+	ctl.label, ctl.elseLabel, ctl.stub, ctl.isLoop = codegen.NoLabel, codegen.NoLabel, codegen.NoLabel, false
 	ctl.typ, ctl.height, ctl.arity, ctl.outerHandler = t, int32(len(c.stack)-len(t.Params)), int32(len(t.Results)), c.handler
 	return ctl
 }
@@ -30,7 +37,9 @@ func (c *Compiler) open(t *wasm.FuncType) *control {
 func (c *Compiler) control(depth uint32) *control { return &c.controls[len(c.controls)-1-int(depth)] }
 
 func (c *Compiler) block(t *wasm.FuncType) {
-	c.settle(0, 0)
+	if c.peek(0)&settled == 0 {
+		c.settle(0, 0)
+	}
 	c.open(t)
 }
 
@@ -39,6 +48,7 @@ func (c *Compiler) loop(t *wasm.FuncType) {
 	c.forget(target.AllRegs)
 	ctl := c.open(t)
 	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
+	ctl.atLabel.regs = 0
 	c.masm.Bind(ctl.label)
 	c.count(len(c.stack) == maxInputs)
 	c.lastLoop = loopHead{ctl.label, c.masm.PC(), len(c.stack) - len(t.Params)}

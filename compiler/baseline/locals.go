@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -12,7 +11,8 @@ func (c *Compiler) placeLocals() {
 	c.locals = c.locals[:0]
 	for _, p := range c.sig.Params {
 		if l := c.addLocal(p.Kind, homes.Next(p.Kind)); p.Reg != codegen.NoReg {
-			c.assign(l, p.Reg)
+			c.adopt(l, p.Reg)
+			c.masm.StoreFrame(p.Kind, l.number(), p.Reg)
 		}
 	}
 	paramBytes := homes.Bytes
@@ -44,7 +44,7 @@ func (c *Compiler) setLocal(index uint32) value {
 	if v := c.peek(0); v.source() == constant {
 		c.release(1, 0)
 		c.dropCopy(l)
-		c.masm.Move(l.kind(), target.Frame(l.number()), codegen.Imm(v.number()))
+		c.masm.SetFrame(l.kind(), l.number(), v.number())
 		if l == c.dispatch.selector && c.reader.Peek() == wasm.Br {
 			c.dispatch.selected, c.dispatch.known = uint32(v.number()), true
 		}
@@ -54,7 +54,8 @@ func (c *Compiler) setLocal(index uint32) value {
 	c.release(1, only(r))
 	c.dropCopy(l)
 	c.forgetOne(r) // the newer local is the likelier to be read next
-	c.assign(l, r)
+	c.adopt(l, r)
+	c.masm.StoreFrame(l.kind(), l.number(), r)
 	return l
 }
 
@@ -63,12 +64,11 @@ func (c *Compiler) dropCopy(l value) {
 	c.regOf[l.source()] = codegen.NoReg
 }
 
-// assign stores a free register to a local that has no copy.
-func (c *Compiler) assign(l value, r codegen.Reg) {
+// adopt makes a free register the copy of a local that has none, if it may have one.
+func (c *Compiler) adopt(l value, r codegen.Reg) {
 	if l.source() != farLocal {
 		c.remember(l.source(), r)
 	}
-	c.masm.StoreFrame(l.kind(), l.number(), r)
 }
 
 // maxSearch bounds the search for the entries that stand for a local.
@@ -78,7 +78,7 @@ const maxSearch = 16
 func (c *Compiler) detach(l value) {
 	for i := len(c.stack) - 2; c.stack[i]&settled == 0; i-- {
 		if len(c.stack)-i > maxSearch {
-			c.settleFrom(i, 0)
+			c.settle(len(c.stack)-1-i, 0)
 			return
 		}
 		if c.stack[i]&^marks != l {
@@ -100,6 +100,7 @@ func (c *Compiler) globalGet(index uint32) {
 }
 
 func (c *Compiler) globalSet(index uint32) {
-	k := c.peek(0).kind()
-	c.masm.StoreGlobal(k, c.module.Layout.Globals[index], c.popReg())
+	k, r := c.peek(0).kind(), c.reg(0)
+	c.release(1, only(r))
+	c.masm.StoreGlobal(k, c.module.Layout.Globals[index], r)
 }

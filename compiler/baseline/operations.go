@@ -8,28 +8,51 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
+// The result of an operation may take the register of any input. So its inputs give up
+// theirs first, and the deepest one's entry becomes the result.
+
 func (c *Compiler) unary(op wasm.Op, result wasm.Kind) {
 	a := c.reg(0)
 	if op == wasm.I64ExtendI32U && c.busy&only(a) != 0 {
-		c.stack[len(c.stack)-1] = inRegister(wasm.KindI64, a) // an i32 in a register is zero-extended already
+		c.replaceTop(result, a) // an i32 in a register is zero-extended already
 		return
 	}
-	c.release(1, only(a))
-	if clobbers := target.Form(op).Clobbers; clobbers != 0 {
-		c.clobber(clobbers)
-	}
-	c.masm.Unary(op, c.pushResult(result), codegen.R(a))
+	c.busy &^= only(a)
+	dst := c.allocate(result)
+	c.replaceTop(result, dst)
+	c.masm.Unary(op, dst, codegen.R(a))
 }
 
 func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 	form := target.Form(op)
-	a, b := c.popPair(form.Flags)
-	preferred := a
 	if form.Clobbers != 0 {
-		c.clobber(form.Clobbers)
-		preferred = form.Result
+		c.clobbering(op, result, form)
+		return
 	}
-	c.masm.Binary(op, c.pushOver(result, preferred), a, b)
+	a, top := c.reg(1), c.peek(0)
+	b := codegen.NoReg
+	if top.source() != constant || form.Flags&codegen.TakesImm == 0 {
+		b = c.reg(0)
+		c.busy &^= only(b)
+	}
+	c.release(1, only(a))
+	dst := a
+	if c.copied&only(a) != 0 {
+		dst = c.allocate(result)
+	}
+	if c.replaceTop(result, dst); b == codegen.NoReg {
+		c.masm.BinaryImm(op, dst, a, top.number())
+	} else {
+		c.masm.BinaryReg(op, dst, a, b)
+	}
+}
+
+// clobbering is binary for an operation that destroys registers.
+func (c *Compiler) clobbering(op wasm.Op, result wasm.Kind, form *codegen.Form) {
+	a, b := c.popPair()
+	c.clobber(form.Clobbers)
+	c.pushReg(result, form.Result)
+	c.masm.Binary(op, form.Result, a, b)
 }
 
 func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
@@ -41,18 +64,28 @@ func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
 		return
 	}
 	index := c.reg(0)
-	c.release(1, only(index))
-	c.masm.LoadHeap(op, c.pushResult(result), index, int32(offset))
+	c.busy &^= only(index)
+	dst := c.allocate(result)
+	c.replaceTop(result, dst)
+	c.masm.LoadHeap(op, dst, index, int32(offset))
 }
 
 func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
 	offset := c.address(op, arg, 1)
-	index, value := c.popPair(codegen.TakesImm)
 	if offset > math.MaxInt32 {
+		index, value := c.popPair()
 		c.masm.Store(op, c.masm.Heap(codegen.R(index), offset), value)
-	} else {
-		c.masm.StoreHeap(op, index, int32(offset), value)
+		return
 	}
+	index := c.reg(1)
+	if top := c.peek(0); top.source() == constant {
+		c.release(2, only(index))
+		c.masm.SetHeap(op, index, int32(offset), top.number())
+		return
+	}
+	value := c.reg(0)
+	c.release(2, only(index)|only(value))
+	c.masm.StoreHeap(op, index, int32(offset), value)
 }
 
 // address prepares the address at a depth in the stack, and returns the offset to add to it.
@@ -98,7 +131,7 @@ func (c *Compiler) test(t condition) codegen.Cond {
 		c.release(1, only(a))
 		return c.masm.TestZero(k, a) ^ t.negated
 	}
-	a, b := c.popPair(codegen.TakesImm)
+	a, b := c.popPair()
 	return c.masm.CompareReg(t.op, a, b) ^ t.negated
 }
 
@@ -138,5 +171,10 @@ func (c *Compiler) choose(t condition) {
 	k, ifFalse, ifTrue := c.peek(depth).kind(), c.reg(depth), c.reg(depth+1)
 	cond := c.test(t)
 	c.release(2, only(ifFalse)|only(ifTrue))
-	c.masm.Select(k, cond, c.pushOver(k, ifFalse), ifTrue, ifFalse)
+	dst := ifFalse
+	if !c.isFree(dst) {
+		dst = c.allocate(k)
+	}
+	c.pushReg(k, dst)
+	c.masm.Select(k, cond, dst, ifTrue, ifFalse)
 }

@@ -75,7 +75,7 @@ func (p primitives) LoadField(op wasm.Op, result wasm.Kind, offset int32) {
 
 func (p primitives) StoreField(op wasm.Op, offset int32) {
 	c := p.c
-	base, value := c.popPair(codegen.TakesImm)
+	base, value := c.popPair()
 	c.masm.Store(op, codegen.Field(base, offset), value)
 }
 

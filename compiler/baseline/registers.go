@@ -16,7 +16,7 @@ type registers struct {
 	copied  codegen.RegSet // each holds a copy of a local
 	evicted codegen.Reg    // where the search for a copy to give up resumes
 
-	usable [wasm.KindRef + 1]codegen.RegSet
+	usable [8]codegen.RegSet       // by kind
 	regOf  [numSources]codegen.Reg // the register that holds a source's value, or NoReg
 	copyOf [256]source             // the local that a register in copied holds
 	entry  [256]uint32             // the stack index that a busy register holds
@@ -36,11 +36,13 @@ func (r *registers) init(usable codegen.RegSet) {
 // only is Reg.Set for a register that is not NoReg, which takes fewer instructions.
 func only(r codegen.Reg) codegen.RegSet { return 1 << (r % codegen.NumRegs) }
 
+func (r *registers) isFree(reg codegen.Reg) bool { return (r.busy|r.copied)&only(reg) == 0 }
+
 // allocate returns a free register for a value of kind k.
 func (c *Compiler) allocate(k wasm.Kind) codegen.Reg { return c.freeOr(k, (*Compiler).evict) }
 
 func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.Reg) codegen.Reg {
-	if free := c.usable[k] &^ (c.busy | c.copied); free != 0 {
+	if free := c.usable[k%8] &^ (c.busy | c.copied); free != 0 {
 		return codegen.Reg(bits.TrailingZeros64(uint64(free)))
 	}
 	return evict(c, k)
@@ -49,7 +51,7 @@ func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.
 // evict frees a register that no input can be in: copies in turn, or else the
 // one that lies deepest in the stack.
 func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
-	usable := c.usable[k]
+	usable := c.usable[k%8]
 	for _, v := range (*[maxInputs]value)(c.stack[len(c.stack)-maxInputs:]) {
 		usable &^= c.regOf[v.source()].Set()
 	}

@@ -54,13 +54,11 @@ func (c *Compiler) pushResult(k wasm.Kind) codegen.Reg {
 	return r
 }
 
-// pushOver is pushResult with a preference for r, which can hold that kind.
-func (c *Compiler) pushOver(k wasm.Kind, r codegen.Reg) codegen.Reg {
-	if (c.busy|c.copied)&only(r) != 0 {
-		r = c.allocate(k)
-	}
-	c.pushReg(k, r)
-	return r
+// replaceTop puts the value in a free register in place of the top entry, which owns none.
+func (c *Compiler) replaceTop(k wasm.Kind, r codegen.Reg) {
+	top := len(c.stack) - 1
+	c.stack[top], c.entry[r] = inRegister(k, r), uint32(top)
+	c.busy |= only(r)
 }
 
 // pushSlots pushes values that an edge has left in their slots.
@@ -104,10 +102,11 @@ func (c *Compiler) fetch(depth int) codegen.Reg {
 	r := c.allocate(v.kind())
 	if v.source() >= firstLocal {
 		c.remember(v.source(), r)
-	} else {
-		c.stack[i], c.entry[r] = inRegister(v.kind(), r), uint32(i)
-		c.busy |= only(r)
+		c.masm.LoadFrame(v.kind(), r, v.number())
+		return r
 	}
+	c.stack[i], c.entry[r] = inRegister(v.kind(), r), uint32(i)
+	c.busy |= only(r)
 	c.reload(r, v)
 	return r
 }
@@ -146,10 +145,10 @@ func (c *Compiler) popOperand() codegen.Operand {
 	return codegen.R(c.popReg())
 }
 
-// popPair pops two entries into registers, or the top one as an immediate if flags allow that.
-func (c *Compiler) popPair(flags codegen.FormFlags) (codegen.Reg, codegen.Operand) {
+// popPair pops an entry as an immediate or a register, and the one below it into a register.
+func (c *Compiler) popPair() (codegen.Reg, codegen.Operand) {
 	a := c.reg(1)
-	if top := c.peek(0); top.source() == constant && flags&codegen.TakesImm != 0 {
+	if top := c.peek(0); top.source() == constant {
 		c.release(2, only(a))
 		return a, codegen.Imm(top.number())
 	}
@@ -183,12 +182,7 @@ func (c *Compiler) spill(i int) {
 // locals, so that it is the same on every path through a block. The block's
 // parameters go to their slots even if they are constants.
 func (c *Compiler) settle(inputs, params int) {
-	if top := len(c.stack) - 1 - inputs; params > 0 || c.stack[top]&settled == 0 {
-		c.settleFrom(top, params)
-	}
-}
-
-func (c *Compiler) settleFrom(i, params int) {
+	i := len(c.stack) - 1 - inputs
 	for ; params > 0; i, params = i-1, params-1 {
 		c.spill(i)
 		c.stack[i] = c.stack[i]&^mapped | settled // a branch to a loop may put an object in place of a constant
