@@ -41,7 +41,7 @@ func (s *settings) readFile(path string) ([]byte, error) {
 		err = errTooLarge
 	case size > 0 && info.Mode().IsRegular() && f != os.Stdin:
 		relaxCollector(size)
-		content = make([]byte, size)
+		content = newBuffer(int(size))
 		err = fill(content, f, cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0)))
 	default:
 		if content, err = io.ReadAll(io.LimitReader(f, wasm.MaxModuleSize+1)); len(content) > wasm.MaxModuleSize {
@@ -62,13 +62,13 @@ var errTooLarge = errors.New("larger than the limit of 1 GiB")
 // part of the heap, so the largest get the least slack, or their peak would double.
 func relaxCollector(moduleSize int64) {
 	const slack = 32 << 20
-	if 1<<20 <= moduleSize && moduleSize < slack && os.Getenv("GOGC") == "" {
+	if 512<<10 <= moduleSize && moduleSize < slack && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(int(min(400, 100*slack/moduleSize)))
 	}
 }
 
-// fill reads on up to jobs threads. Most of the time goes to page faults, which
-// run in parallel: two cores read 30 MB in 14 ms, and one in 24. Huge pages gain nothing.
+// fill reads on up to jobs threads. Most of the time goes to fresh pages, which cores
+// clear in parallel.
 func fill(content []byte, f *os.File, jobs int) error {
 	const leastPart = 1 << 20
 	if jobs < 2 || len(content) < 2*leastPart {
