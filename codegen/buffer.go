@@ -29,6 +29,10 @@ func (b *Buffer) Put(word uint64, n uint32) {
 	b.pc += n
 }
 
+// Full reports whether the next Put or Window has to grow the buffer. After a test of
+// it they make no call, and so cost their caller neither spills nor a jump.
+func (b *Buffer) Full() bool { return b.pc >= b.limit }
+
 // Window returns the bytes from PC on. Advance keeps those that were filled.
 func (b *Buffer) Window() *Window { return b.roomOr((*Buffer).grow) }
 

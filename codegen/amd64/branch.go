@@ -10,13 +10,30 @@ func (m *Masm) here() Label {
 }
 
 // Jump continues at l.
-func (m *Masm) Jump(l Label) { m.branch(always, l, false) }
+func (m *Masm) Jump(l Label) { m.Branch(always, l) }
 
 // JumpTo continues at the address in a register.
 func (m *Masm) JumpTo(address Reg) { m.inst1(JMPMEM, reg(address)) }
 
 // Branch continues at l if c holds. It leaves the flags alone.
-func (m *Masm) Branch(c Cond, l Label) { m.branch(c, l, false) }
+func (m *Masm) Branch(c Cond, l Label) {
+	if m.Relax || c|1 == FloatNotEqual || m.LabelPC(l) != codegen.Unbound || m.Full() {
+		m.branch(c, l, false)
+		return
+	}
+	head := longHeads[c%32]
+	m.Put(uint64(head.bytes), uint32(head.size))
+	m.AddFixup(codegen.Fixup{At: m.PC() - 4, Label: l, Kind: 4})
+}
+
+// longHeads holds branchHead for each condition's long branch.
+var longHeads = func() (heads [32]struct{ bytes, size uint16 }) {
+	for c := range always + 1 {
+		head, _, size := branchHead(c, false)
+		heads[c].bytes, heads[c].size = uint16(head), uint16(size)
+	}
+	return heads
+}()
 
 // branchNear is Branch to a label that is known to lie within 127 bytes.
 func (m *Masm) branchNear(c Cond, l Label) { m.branch(c, l, true) }

@@ -72,13 +72,10 @@ func (m *Masm) BinaryReg(op wasm.Op, dst, a, b Reg) {
 
 // BinaryImm is Binary on a register and an immediate.
 func (m *Masm) BinaryImm(op wasm.Op, dst, a Reg, imm int32) {
-	switch o := &ops[op]; {
-	case o.enc&^W != ADD || o.form != aluForm:
-		o.emit(m, o, dst, a, codegen.Imm(imm))
-	case dst == a:
-		m.aluRegImm(o.enc, dst, imm)
-	default:
+	if o := &ops[op]; o.enc&^W == ADD {
 		m.based(LEA|o.enc&W, dst, a, imm)
+	} else {
+		o.emit(m, o, dst, a, codegen.Imm(imm))
 	}
 }
 

@@ -57,7 +57,7 @@ func (m *Masm) inst(e Enc, r Reg, rm Operand) {
 
 // regs is inst on two registers.
 func (m *Masm) regs(e Enc, r, rm Reg) {
-	if !e.isPlain() {
+	if !e.isPlain() || m.Full() {
 		m.encode(e, r, 0, reg(rm), 0)
 		return
 	}
@@ -66,7 +66,7 @@ func (m *Masm) regs(e Enc, r, rm Reg) {
 
 // based is inst on the memory at base+disp.
 func (m *Masm) based(e Enc, r, base Reg, disp int32) {
-	if !e.isPlain() || base&7 == rmSIB || disp == 0 && base&7 != rmRIP {
+	if !e.isPlain() || base&7 == rmSIB || disp == 0 && base&7 != rmRIP || m.Full() {
 		m.encode(e, r, 0, codegen.Mem(base, disp), 0)
 		return
 	}
@@ -79,19 +79,17 @@ func (m *Masm) based(e Enc, r, base Reg, disp int32) {
 
 // inHeap is instImm on the first memory at index+disp.
 func (m *Masm) inHeap(e Enc, r, index Reg, disp, imm int32) {
-	if e&(map0F38|prefixOf|vex) != 0 {
+	if e&(map0F38|prefixOf|vex) != 0 || m.Full() {
 		m.encode(e, r, 0, Operand{Mode: codegen.ModeHeap, Reg: MemoryReg, Index: index, Disp: disp}, imm)
 		return
 	}
 	// The base needs a REX, so a byte register needs no further care.
 	const fixed = rexB | rmSIB<<16 | uint32(MemoryReg&7)<<24
 	mod := flag(disp != 0) + flag(!fitsInt8(disp))
-	head, n := uint64(plainHead(e, r)|regFields[index&15].index|fixed|mod<<22), uint32(4)
-	if e&map0F != 0 {
-		head, n = head>>8<<16|0x0f<<8|head&0xff, 5
-	}
-	w, pc := m.Window(), m.PC()
-	binary.LittleEndian.PutUint64(w[:], head)
+	head, escape := plainHead(e, r)|regFields[index&15].index|fixed|mod<<22, uint32(e&map0F>>mapShift)
+	w, pc, n := m.Window(), m.PC(), 4+escape
+	w[0], w[1] = byte(head), 0x0f
+	binary.LittleEndian.PutUint32(w[1+escape:][:4], head>>8)
 	binary.LittleEndian.PutUint32(w[n&7:][:4], uint32(disp))
 	n += mod * mod
 	binary.LittleEndian.PutUint32(w[n&15:][:4], uint32(imm))
@@ -128,7 +126,7 @@ func (m *Masm) aluRegImm(e Enc, r Reg, imm int32) {
 	switch form := e.withImm(imm); {
 	case r == RAX && !fitsInt8(imm):
 		m.instShort(0x05|imm32|e&(0x38|W|prefixOf), 0, imm)
-	case e&prefixOf != 0:
+	case e&prefixOf != 0 || m.Full():
 		m.inst1Imm(form, reg(r), imm)
 	default:
 		m.Put(trimREX(regsWord(form, 0, r)|uint64(imm)<<24, 3+form.immSize()))

@@ -35,14 +35,14 @@ func (c *Compiler) passThroughReference(typeIndex uint32) *codegen.Signature {
 // still needed. So a sequence of these needs no ordering, as long as it allocates nothing.
 func (c *Compiler) popInto(dst codegen.Reg) {
 	v := c.pop()
-	src := c.regOf[v.source()]
-	if src == dst {
+	src, inReg := c.find(v)
+	if inReg && src == dst {
 		return
 	}
 	if c.busy&only(dst) != 0 {
 		c.spill(int(c.entry[dst]))
 	}
-	if c.forgetOne(dst); src == codegen.NoReg {
+	if c.forget(dst); !inReg {
 		c.reload(dst, v)
 	} else {
 		c.masm.MoveReg(v.kind(), dst, src)

@@ -111,7 +111,7 @@ func (c *Compiler) function(index uint32) (err error) {
 	defer c.reader.Catch(&err)
 	c.reader.Reset(c.module.Module, index)
 	c.index, c.sig, c.bodyStart = index, c.module.FuncSignature(index), c.module.Funcs[index].Start
-	c.forget(target.AllRegs)
+	c.forgetAll()
 	c.resetStack()
 	c.busy, c.evicted, c.controls, c.dead = 0, 0, c.controls[:0], false
 	c.outgoingBytes, c.localRefs, c.handler = 0, 0, codegen.NoLabel

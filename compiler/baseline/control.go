@@ -45,10 +45,9 @@ func (c *Compiler) block(t *wasm.FuncType) {
 
 func (c *Compiler) loop(t *wasm.FuncType) {
 	c.settle(0, len(t.Params))
-	c.forget(target.AllRegs)
+	c.forgetAll()
 	ctl := c.open(t)
 	ctl.isLoop, ctl.arity, ctl.label = true, int32(len(t.Params)), c.masm.NewLabel()
-	ctl.atLabel.regs = 0
 	c.masm.Bind(ctl.label)
 	c.count(len(c.stack) == maxInputs)
 	c.lastLoop = loopHead{ctl.label, c.masm.PC(), len(c.stack) - len(t.Params)}
@@ -60,7 +59,7 @@ func (c *Compiler) ifArm(t *wasm.FuncType, cond condition) {
 	c.masm.Branch(c.test(cond).Not(), orElse)
 	ctl := c.open(t)
 	ctl.elseLabel = orElse
-	c.saveCopies(&ctl.atElse)
+	ctl.atElse = c.copies()
 }
 
 // tryTable emits the handler ahead of the body, while its clauses are at hand.
@@ -68,12 +67,11 @@ func (c *Compiler) tryTable(t *wasm.FuncType, clauses []wasm.Catch) {
 	c.settle(0, len(t.Params))
 	c.lower.Try()
 	body, handler, height := c.masm.NewLabel(), c.masm.NewLabel(), int32(len(c.stack)-len(t.Params))
-	var known copies
-	c.saveCopies(&known)
+	known := c.copies()
 	c.masm.Jump(body)
-	c.resume(handler, &copies{}, height, nil)
+	c.resume(handler, uncopied, height, nil)
 	c.lower.Handler(clauses)
-	c.resume(body, &known, height, t.Params)
+	c.resume(body, known, height, t.Params)
 	c.open(t)
 	c.handler = c.masm.Landing(handler)
 }
@@ -83,13 +81,13 @@ func (c *Compiler) elseArm() {
 	if !c.dead {
 		c.jump(ctl)
 	}
-	c.resume(ctl.elseLabel, &ctl.atElse, ctl.height, ctl.typ.Params)
+	c.resume(ctl.elseLabel, ctl.atElse, ctl.height, ctl.typ.Params)
 	ctl.elseLabel = codegen.NoLabel
 }
 
 // resume continues at a label that only branches reach, where values of the
 // given types are in the slots above height.
-func (c *Compiler) resume(label codegen.Label, known *copies, height int32, types []wasm.ValType) {
+func (c *Compiler) resume(label codegen.Label, known copies, height int32, types []wasm.ValType) {
 	c.dead = true
 	c.join(label, known)
 	c.popTo(height)
@@ -97,12 +95,12 @@ func (c *Compiler) resume(label codegen.Label, known *copies, height int32, type
 }
 
 // join binds a label, and keeps the copies on which all its edges agree.
-func (c *Compiler) join(label codegen.Label, known *copies) {
+func (c *Compiler) join(label codegen.Label, known copies) {
 	if c.masm.Bind(label); c.dead {
 		c.restore(known)
 		c.dead = false
 	} else {
-		c.forget(^c.stillHeld(known))
+		c.narrow(known.common(c.copies()))
 	}
 }
 
@@ -116,10 +114,10 @@ func (c *Compiler) end() {
 		c.carry(ctl)
 	}
 	if ctl.elseLabel != codegen.NoLabel { // a missing else arm is an edge whose values are in place
-		c.join(ctl.elseLabel, &ctl.atElse)
+		c.join(ctl.elseLabel, ctl.atElse)
 	}
 	if ctl.label != codegen.NoLabel {
-		c.join(ctl.label, &ctl.atLabel)
+		c.join(ctl.label, ctl.atLabel)
 	}
 	if c.popTo(ctl.height); ctl.arity > 0 {
 		c.pushSlots(ctl.typ.Results)
@@ -131,18 +129,18 @@ func (c *Compiler) endFunction() {
 		c.ret()
 	}
 	if ctl := c.control(0); ctl.label != codegen.NoLabel {
-		c.resume(ctl.label, &ctl.atLabel, ctl.height, ctl.typ.Results)
+		c.resume(ctl.label, ctl.atLabel, ctl.height, ctl.typ.Results)
 		c.ret()
 	}
 }
 
 // edge notes a path to the label of ctl.
 func (c *Compiler) edge(ctl *control) codegen.Label {
+	now := c.copies()
 	if ctl.label == codegen.NoLabel {
-		ctl.label = c.masm.NewLabel()
-		c.saveCopies(&ctl.atLabel)
-	} else if ctl.atLabel.regs != 0 {
-		ctl.atLabel.regs = uint16(c.stillHeld(&ctl.atLabel))
+		ctl.label, ctl.atLabel = c.masm.NewLabel(), now
+	} else {
+		ctl.atLabel = ctl.atLabel.common(now)
 	}
 	return ctl.label
 }
@@ -192,7 +190,7 @@ func (c *Compiler) brTable(depths []uint32) {
 	dispatches := selector.source() >= farLocal && c.lastLoop.pc == c.masm.PC() && c.lastLoop.height == len(c.stack)-1
 	index := c.popReg()
 	if dispatches {
-		c.forget(target.AllRegs) // so that its labels can be jumped to from anywhere
+		c.forgetAll() // so that its labels can be jumped to from anywhere
 	}
 	c.tableLabels, c.tableStubs = c.tableLabels[:0], c.tableStubs[:0]
 	for _, depth := range depths {

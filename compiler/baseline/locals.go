@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -38,7 +39,7 @@ func (c *Compiler) addLocal(k wasm.Kind, home int32) value {
 // setLocal pops the top entry into a local, and returns the value that stands for that.
 func (c *Compiler) setLocal(index uint32) value {
 	l := c.locals[index]
-	if c.peek(1)&settled == 0 {
+	if c.peek(1)&^marks == l || c.peek(2)&settled == 0 {
 		c.detach(l)
 	}
 	if v := c.peek(0); v.source() == constant {
@@ -53,18 +54,20 @@ func (c *Compiler) setLocal(index uint32) value {
 	r := c.reg(0)
 	c.release(1, only(r))
 	c.dropCopy(l)
-	c.forgetOne(r) // the newer local is the likelier to be read next
-	c.adopt(l, r)
+	c.adopt(l, r) // from any other local, since the newer is the likelier to be read next
 	c.masm.StoreFrame(l.kind(), l.number(), r)
 	return l
 }
 
 func (c *Compiler) dropCopy(l value) {
-	c.copied &^= c.regOf[l.source()].Set()
-	c.regOf[l.source()] = codegen.NoReg
+	r, ok := c.find(l)
+	if !ok {
+		r = target.ScratchReg // which has none, and spares a branch that no processor could predict
+	}
+	c.forget(r)
 }
 
-// adopt makes a free register the copy of a local that has none, if it may have one.
+// adopt makes a register that is not busy the copy of a local that has none, if it may have one.
 func (c *Compiler) adopt(l value, r codegen.Reg) {
 	if l.source() != farLocal {
 		c.remember(l.source(), r)
@@ -84,10 +87,10 @@ func (c *Compiler) detach(l value) {
 		if c.stack[i]&^marks != l {
 			continue
 		}
-		if r := c.regOf[l.source()]; r == codegen.NoReg {
+		if r, ok := c.find(l); !ok {
 			c.spill(i)
 		} else {
-			c.forgetOne(r)
+			c.forget(r)
 			c.busy |= only(r)
 			c.stack[i], c.entry[r] = inRegister(l.kind(), r), uint32(i)
 		}

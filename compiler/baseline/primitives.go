@@ -25,7 +25,7 @@ func (p primitives) Put(depth int) {
 	c := p.c
 	i := len(c.stack) - 1 - depth
 	k, r := c.peek(0).kind(), c.popReg()
-	c.forgetOne(r)
+	c.forget(r)
 	c.busy = c.busy&^c.stack[i].owns() | only(r)
 	c.stack[i], c.entry[r] = inRegister(k, r), uint32(i)
 	for ; i < len(c.stack); i++ {

@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/wasmjit/wasmjit/codegen"
@@ -16,21 +15,36 @@ type registers struct {
 	copied  codegen.RegSet // each holds a copy of a local
 	evicted codegen.Reg    // where the search for a copy to give up resumes
 
-	usable [8]codegen.RegSet       // by kind
-	regOf  [numSources]codegen.Reg // the register that holds a source's value, or NoReg
-	copyOf [256]source             // the local that a register in copied holds
-	entry  [256]uint32             // the stack index that a busy register holds
+	usable [8]codegen.RegSet // by kind
+	// holds is the source whose value each register has: a local if it is in copied, and
+	// otherwise the register itself. lastIn is the reverse, but is true only if holds
+	// agrees, so that copies can be forgotten without visiting them.
+	holds  [256]source
+	lastIn [numSources]codegen.Reg
+	entry  [256]uint32 // the stack index that a busy register holds
 }
+
+// noCopies is registers.holds without any.
+var noCopies = func() (holds [codegen.NumRegs]source) {
+	for r := range holds {
+		holds[r] = source(r)
+	}
+	return holds
+}()
 
 func (r *registers) init(usable codegen.RegSet) {
 	for k := range r.usable {
 		r.usable[k] = target.RegsOf(wasm.Kind(k)) & usable
 	}
-	for s := range r.regOf {
-		if r.regOf[s] = codegen.NoReg; s < codegen.NumRegs {
-			r.regOf[s] = codegen.Reg(s)
-		}
+	for reg := range codegen.Reg(codegen.NumRegs) {
+		r.lastIn[reg] = reg
 	}
+}
+
+// find returns the register that has the value of v, if one does.
+func (r *registers) find(v value) (codegen.Reg, bool) {
+	reg := r.lastIn[source(v)]
+	return reg, r.holds[reg] == source(v)
 }
 
 // only is Reg.Set for a register that is not NoReg, which takes fewer instructions.
@@ -53,14 +67,16 @@ func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.
 func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
 	usable := c.usable[k%8]
 	for _, v := range (*[maxInputs]value)(c.stack[len(c.stack)-maxInputs:]) {
-		usable &^= c.regOf[v.source()].Set()
+		if r, ok := c.find(v); ok {
+			usable &^= only(r)
+		}
 	}
 	if set := usable & c.copied; set != 0 {
 		if later := set &^ (only(c.evicted)<<1 - 1); later != 0 {
 			set = later
 		}
 		c.evicted = set.First()
-		c.forgetOne(c.evicted)
+		c.forget(c.evicted)
 		return c.evicted
 	}
 	deepest := usable.First()
@@ -78,59 +94,25 @@ func (c *Compiler) clobber(regs codegen.RegSet) {
 	for set := regs & c.busy; set != 0; set = set.Rest() {
 		c.spill(int(c.entry[set.First()]))
 	}
-	c.forget(regs)
+	if regs == target.AllRegs {
+		c.forgetAll()
+		return
+	}
+	for set := regs & c.copied; set != 0; set = set.Rest() {
+		c.forget(set.First())
+	}
 }
 
-// remember notes that r, which is free, holds a copy of a local that has none.
+// remember notes that reg holds a copy of a local that has no other.
 func (r *registers) remember(local source, reg codegen.Reg) {
-	r.regOf[local], r.copyOf[reg] = reg, local
+	r.lastIn[local], r.holds[reg] = reg, local
 	r.copied |= only(reg)
 }
 
-// forget gives up the copies in regs.
-func (r *registers) forget(regs codegen.RegSet) {
-	for set := regs & r.copied; set != 0; set = set.Rest() {
-		r.regOf[r.copyOf[set.First()]] = codegen.NoReg
-	}
-	r.copied &^= regs
+// forget gives up the copy in reg, if there is one.
+func (r *registers) forget(reg codegen.Reg) {
+	r.holds[reg] = source(reg)
+	r.copied &^= only(reg)
 }
 
-// forgetOne gives up the copy in reg, if there is one.
-func (r *registers) forgetOne(reg codegen.Reg) {
-	if r.copied&only(reg) != 0 {
-		r.regOf[r.copyOf[reg]] = codegen.NoReg
-		r.copied &^= only(reg)
-	}
-}
-
-// copies is what the lowest registers hold at a label. Those are allocated first.
-type copies struct {
-	of   [16]source
-	regs uint16
-}
-
-func (r *registers) saveCopies(known *copies) {
-	known.of, known.regs = [len(known.of)]source(r.copyOf[:]), uint16(r.copied)
-}
-
-// stillHeld returns the registers whose copies are as known says.
-func (r *registers) stillHeld(known *copies) codegen.RegSet {
-	same := sameBytes((*[8]byte)(known.of[:]), (*[8]byte)(r.copyOf[:])) | sameBytes((*[8]byte)(known.of[8:]), (*[8]byte)(r.copyOf[8:]))<<8
-	return codegen.RegSet(known.regs&same) & r.copied
-}
-
-// sameBytes sets bit i if the arrays agree at i.
-func sameBytes(a, b *[8]byte) uint16 {
-	const low, gather = 0x7f7f7f7f7f7f7f7f, 0x0002040810204081
-	x := binary.LittleEndian.Uint64(a[:]) ^ binary.LittleEndian.Uint64(b[:])
-	return uint16(^(x&low + low | x | low) * gather >> 56)
-}
-
-// restore replaces the current copies with those known at a label.
-func (r *registers) restore(known *copies) {
-	r.forget(target.AllRegs)
-	for set := codegen.RegSet(known.regs); set != 0; set = set.Rest() {
-		r.regOf[known.of[set.First()%16]] = set.First()
-	}
-	*(*[len(known.of)]source)(r.copyOf[:]), r.copied = known.of, codegen.RegSet(known.regs)
-}
+func (r *registers) forgetAll() { *(*[codegen.NumRegs]source)(r.holds[:]), r.copied = noCopies, 0 }

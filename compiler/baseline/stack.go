@@ -90,7 +90,8 @@ func (c *Compiler) reg(depth int) codegen.Reg { return c.regOr(depth, (*Compiler
 
 // regOr takes its slow path as a parameter, which the inliner charges less for calling.
 func (c *Compiler) regOr(depth int, fetch func(*Compiler, int) codegen.Reg) codegen.Reg {
-	if r := c.regOf[source(c.stack[len(c.stack)-1-depth])]; r != codegen.NoReg {
+	s := source(c.stack[len(c.stack)-1-depth])
+	if r := c.lastIn[s]; c.holds[r] == s {
 		return r
 	}
 	return fetch(c, depth)
@@ -159,7 +160,7 @@ func (c *Compiler) popPair() (codegen.Reg, codegen.Operand) {
 
 // operand says where v can be read.
 func (c *Compiler) operand(v value) codegen.Operand {
-	if r := c.regOf[v.source()]; r != codegen.NoReg {
+	if r, ok := c.find(v); ok {
 		return codegen.R(r)
 	}
 	if v.source() == constant {

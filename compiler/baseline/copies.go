@@ -1,0 +1,54 @@
+package baseline
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/wasmjit/wasmjit/codegen"
+)
+
+// copies is what the lowest sixteen registers, which are allocated first, hold at a label.
+// Each has a byte, as in registers.holds, so that all are compared at once.
+type copies struct{ low, high uint64 }
+
+var uncopied = copies{0x0706050403020100, 0x0f0e0d0c0b0a0908}
+
+func (r *registers) copies() copies {
+	return copies{binary.LittleEndian.Uint64(r.holds[:]), binary.LittleEndian.Uint64(r.holds[8:])}
+}
+
+// common returns the copies that a and b agree on.
+func (a copies) common(b copies) copies {
+	return copies{sameOr(a.low, b.low, uncopied.low), sameOr(a.high, b.high, uncopied.high)}
+}
+
+const topBits, lowBits = 0x8080808080808080, 0x7f7f7f7f7f7f7f7f
+
+// nonzeroBytes sets the top bit of each byte that is not zero, and clears all others.
+func nonzeroBytes(x uint64) uint64 { return (x&lowBits + lowBits | x) & topBits }
+
+// sameOr returns the bytes that a and b share, and elsewhere those of other.
+func sameOr(a, b, other uint64) uint64 { return a ^ (a^other)&(nonzeroBytes(a^b)>>7*0xff) }
+
+// regsWithLocals has bit i set if byte i of x is a local.
+func regsWithLocals(x uint64) codegen.RegSet {
+	const gather = 0x0002040810204081
+	return codegen.RegSet((x | x<<1) & topBits * gather >> 56)
+}
+
+// narrow gives up all copies but some of the current ones.
+func (r *registers) narrow(kept copies) {
+	r.forgetAll()
+	binary.LittleEndian.PutUint64(r.holds[:], kept.low)
+	binary.LittleEndian.PutUint64(r.holds[8:], kept.high)
+	r.copied = regsWithLocals(kept.low) | regsWithLocals(kept.high)<<8
+}
+
+// restore replaces the current copies with those known at a label.
+func (r *registers) restore(known copies) {
+	r.narrow(known)
+	for set := uint32(r.copied); set != 0; set &= set - 1 {
+		reg := codegen.Reg(bits.TrailingZeros32(set))
+		r.lastIn[r.holds[reg]] = reg
+	}
+}
