@@ -76,11 +76,15 @@ const (
 	barrier ValType = kindMask // the bottom of a frame
 )
 
-// frame is an open block, or the function itself.
+// frame is an open block, or the function itself. Go builds a struct of up to four fields in registers.
 type frame struct {
-	sig         *FuncType
-	height      int32  // of the stack, its barrier included
-	newlySet    int32  // the length of Reader.newlySet on entry
+	sig      *FuncType
+	height   int32 // of the stack, its barrier included
+	newlySet int32 // the length of Reader.newlySet on entry
+	frameState
+}
+
+type frameState struct {
 	checkedBy   uint32 // the offset of the last br_table that checked this label
 	op          Op     // Block, Loop, If, Else or TryTable
 	unreachable bool
@@ -128,7 +132,7 @@ func (r *Reader) Reset(m *Module, funcIndex uint32) {
 // operands deep.
 func (r *Reader) begin(sig *FuncType) {
 	r.stack = append(r.stack[:0], barrier, barrier)
-	r.frames = append(r.frames[:0], frame{sig: sig, height: 2, op: Block})
+	r.frames = append(r.frames[:0], frame{sig: sig, height: 2, frameState: frameState{op: Block}})
 	r.newlySet, r.refBlocks, r.refResults = r.newlySet[:0], r.refBlocks[:0], r.refResults[:0]
 }
 

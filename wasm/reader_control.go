@@ -61,12 +61,9 @@ func (r *Reader) enter(op Op, sig *FuncType) {
 	r.pushAll(sig.Params)
 }
 
-// pushFrame sets the fields in place: a frame has too many to be built in registers.
 func (r *Reader) pushFrame(op Op, sig *FuncType) {
 	r.push(barrier)
-	r.frames = append(r.frames, frame{})
-	f := r.top()
-	f.sig, f.op, f.height, f.newlySet = sig, op, int32(len(r.stack)), int32(len(r.newlySet))
+	r.frames = append(r.frames, frame{sig, int32(len(r.stack)), int32(len(r.newlySet)), frameState{op: op}})
 }
 
 // leave checks that exactly the results of f remain, removes them, and forgets
@@ -104,12 +101,14 @@ func (r *Reader) Else() {
 
 // End reads an end. The last one must also be the end of the body.
 func (r *Reader) End() {
-	f := r.top()
-	if f.isPlain() && len(r.stack) == int(f.height) && len(r.newlySet) == 0 {
-		r.stack = r.stack[:len(r.stack)-1]
-		r.frames = r.frames[:len(r.frames)-1]
-		return
+	if f := r.top(); f.isPlain() && len(r.stack) == int(f.height) && len(r.newlySet) == 0 {
+		r.stack, r.frames = r.stack[:len(r.stack)-1], r.frames[:len(r.frames)-1]
+	} else {
+		r.endAny(f)
 	}
+}
+
+func (r *Reader) endAny(f *frame) {
 	r.leave(f)
 	if f.op == If && !r.types().areSubtypes(f.sig.Params, f.sig.Results) {
 		r.mismatch("an else that yields "+typeList(f.sig.Results), "none")

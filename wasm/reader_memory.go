@@ -1,14 +1,17 @@
 package wasm
 
-// plainAccess decodes the immediate of an access of size bytes, if it takes two
-// bytes and is valid for a 32-bit memory 0.
-func (r *Reader) plainAccess(size uint8) (arg MemArg, ok bool) {
+// plainAccess returns the immediate of an access of size bytes, with the alignment in its
+// low byte, if it takes two bytes and is valid for a 32-bit memory 0. Otherwise it returns -1.
+func (r *Reader) plainAccess(size uint8) int {
 	if p := uint(r.pos); p < uint(len(r.b)) && p+1 < uint(len(r.b)) && r.memory32 {
-		align, offset := r.b[p], r.b[p+1]
-		return MemArg{Offset: uint64(offset), Align: align}, align < 8 && uint32(size)>>(align&7) != 0 && offset < 0x80
+		if imm := int(r.b[p]) | int(r.b[p+1])<<8; imm&0x80f8 == 0 && uint32(size)>>(imm&7) != 0 {
+			return imm
+		}
 	}
-	return arg, false
+	return -1
 }
+
+func plainMemArg(imm int) MemArg { return MemArg{Offset: uint64(imm >> 8), Align: uint8(imm)} }
 
 // access reads the immediate of any access, and returns the address's type.
 func (r *Reader) access(info *Info) (MemArg, ValType) {
@@ -36,10 +39,10 @@ func (r *Reader) access(info *Info) (MemArg, ValType) {
 // Load reads an instruction of ClassLoad.
 func (r *Reader) Load(op Op) MemArg {
 	info, top := op.Info(), &r.stack[len(r.stack)-1]
-	if arg, ok := r.plainAccess(info.Size); ok && *top == I32 {
+	if imm := r.plainAccess(info.Size); imm >= 0 && *top == I32 {
 		*top = ValType(info.Out)
 		r.pos += 2
-		return arg
+		return plainMemArg(imm)
 	}
 	arg, address := r.access(info)
 	r.replace(address, ValType(info.Out))
@@ -49,10 +52,10 @@ func (r *Reader) Load(op Op) MemArg {
 // Store reads an instruction of ClassStore.
 func (r *Reader) Store(op Op) MemArg {
 	info, top := op.Info(), (*[2]ValType)(r.stack[len(r.stack)-2:])
-	if arg, ok := r.plainAccess(info.Size); ok && top[0] == I32 && top[1] == ValType(info.In[1]) {
+	if imm := r.plainAccess(info.Size); imm >= 0 && top[0] == I32 && top[1] == ValType(info.In[1]) {
 		r.stack = r.stack[:len(r.stack)-2]
 		r.pos += 2
-		return arg
+		return plainMemArg(imm)
 	}
 	arg, address := r.access(info)
 	r.pop(ValType(info.In[1]))

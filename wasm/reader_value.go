@@ -54,38 +54,28 @@ func (r *Reader) getLocal() uint32 {
 
 // LocalSet reads a local.set and returns the local.
 func (r *Reader) LocalSet() uint32 {
-	if i, ok := r.nearOfTopType(); ok {
-		r.stack = r.stack[:len(r.stack)-1]
-		return i
-	}
-	return r.setLocal()
-}
-
-// LocalTee reads a local.tee and returns the local.
-func (r *Reader) LocalTee() uint32 {
-	i, ok := r.nearOfTopType()
-	if !ok {
-		i = r.setLocal()
-		r.push(r.Locals[i])
-	}
+	i := r.teeNearOr((*Reader).teeLocal)
+	r.stack = r.stack[:len(r.stack)-1]
 	return i
 }
 
-// nearOfTopType reads the index of a near local that has the top operand's type.
-func (r *Reader) nearOfTopType() (uint32, bool) {
+// LocalTee reads a local.tee and returns the local.
+func (r *Reader) LocalTee() uint32 { return r.teeNearOr((*Reader).teeLocal) }
+
+func (r *Reader) teeNearOr(slow func(*Reader) uint32) uint32 {
 	if uint(r.pos) < uint(len(r.b)) {
 		if i := int(r.b[r.pos]); i < len(r.near) && r.near[i] == r.stack[len(r.stack)-1] {
 			r.pos++
-			return uint32(i), true
+			return uint32(i)
 		}
 	}
-	return 0, false
+	return slow(r)
 }
 
-func (r *Reader) setLocal() uint32 {
+func (r *Reader) teeLocal() uint32 {
 	i := r.u32()
 	r.checkIndex(i, len(r.Locals), "local")
-	r.pop(r.Locals[i])
+	r.replace(r.Locals[i], r.Locals[i])
 	if int(i) >= r.alwaysSet && r.unset[i] {
 		r.unset[i] = false
 		r.newlySet = append(r.newlySet, i)
@@ -128,9 +118,17 @@ func (r *Reader) smallConstOr(long func(*cursor) int32) int32 {
 }
 
 // I64Const reads an i64.const.
-func (r *Reader) I64Const() int64 {
-	r.push(I64)
-	return r.s64()
+func (r *Reader) I64Const() int64 { return r.smallI64Or((*cursor).s64) }
+
+func (r *Reader) smallI64Or(long func(*cursor) int64) int64 {
+	r.stack = append(r.stack, I64)
+	if uint(r.pos) < uint(len(r.b)) {
+		if b := r.b[r.pos]; b < 0x80 {
+			r.pos++
+			return int64(b) << 57 >> 57
+		}
+	}
+	return long(&r.cursor)
 }
 
 // F32Const reads an f32.const and returns its bits.

@@ -17,6 +17,9 @@ func (m *Masm) MoveReg(k wasm.Kind, dst, src Reg) {
 	}
 }
 
+// ZeroExtend sets dst to the lower half of src.
+func (m *Masm) ZeroExtend(dst, src Reg) { m.regs(MOV, dst, src) }
+
 // LoadFrame loads from Frame(offset).
 func (m *Masm) LoadFrame(k wasm.Kind, dst Reg, offset int32) {
 	m.based(kindMoves[k&7].load, dst, RBP, offset)

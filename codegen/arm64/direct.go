@@ -11,6 +11,9 @@ import (
 // MoveReg copies a register.
 func (m *Masm) MoveReg(k wasm.Kind, dst, src Reg) { m.Move(k, reg(dst), reg(src)) }
 
+// ZeroExtend sets dst to the lower half of src.
+func (m *Masm) ZeroExtend(dst, src Reg) { m.inst3(ORR, dst, ZR, src) }
+
 // LoadFrame loads from Frame(offset).
 func (m *Masm) LoadFrame(k wasm.Kind, dst Reg, offset int32) {
 	m.access(kindMoves[k&7].load, dst, Frame(offset))

@@ -78,7 +78,11 @@ func (c *Compiler) stretch(end int) bool {
 			r.Unary(op)
 			c.unary(op, info.Out)
 		case op == wasm.I64Const:
-			c.pushConst(wasm.KindI64, r.I64Const())
+			if n := r.I64Const(); n == int64(int32(n)) {
+				c.push(newValue(constant, wasm.KindI64, int32(n)))
+			} else {
+				c.pushConst(wasm.KindI64, n)
+			}
 		case op == wasm.Call:
 			c.call(r.Call())
 		case class == wasm.ClassCompare:

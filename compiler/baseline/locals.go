@@ -38,11 +38,11 @@ func (c *Compiler) addLocal(k wasm.Kind, home int32) value {
 
 // setLocal pops the top entry into a local, and returns the value that stands for that.
 func (c *Compiler) setLocal(index uint32) value {
-	l := c.locals[index]
-	if c.peek(1)&^marks == l || c.peek(2)&settled == 0 {
+	l, in := c.locals[index], c.inputs()
+	if in[top-1]&^marks == l || in[top-2]&settled == 0 {
 		c.detach(l)
 	}
-	if v := c.peek(0); v.source() == constant {
+	if v := in[top]; v.source() == constant {
 		c.release(1, 0)
 		c.dropCopy(l)
 		c.masm.SetFrame(l.kind(), l.number(), v.number())
@@ -51,7 +51,7 @@ func (c *Compiler) setLocal(index uint32) value {
 		}
 		return l
 	}
-	r := c.reg(0)
+	r := c.reg(in, 0)
 	c.release(1, only(r))
 	c.dropCopy(l)
 	c.adopt(l, r) // from any other local, since the newer is the likelier to be read next
@@ -103,7 +103,8 @@ func (c *Compiler) globalGet(index uint32) {
 }
 
 func (c *Compiler) globalSet(index uint32) {
-	k, r := c.peek(0).kind(), c.reg(0)
+	in := c.inputs()
+	k, r := in[top].kind(), c.reg(in, 0)
 	c.release(1, only(r))
 	c.masm.StoreGlobal(k, c.module.Layout.Globals[index], r)
 }

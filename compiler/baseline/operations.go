@@ -12,15 +12,19 @@ import (
 // theirs first, and the deepest one's entry becomes the result.
 
 func (c *Compiler) unary(op wasm.Op, result wasm.Kind) {
-	a := c.reg(0)
+	in := c.inputs()
+	a := c.reg(in, 0)
 	if op == wasm.I64ExtendI32U && c.busy&only(a) != 0 {
-		c.replaceTop(result, a) // an i32 in a register is zero-extended already
+		in[top] = inRegister(result, a) // an i32 in a register is zero-extended already
 		return
 	}
 	c.busy &^= only(a)
 	dst := c.allocate(result)
-	c.replaceTop(result, dst)
-	c.masm.Unary(op, dst, codegen.R(a))
+	if c.own(&in[top], result, dst); op == wasm.I32WrapI64 || op == wasm.I64ExtendI32U {
+		c.masm.ZeroExtend(dst, a)
+	} else {
+		c.masm.Unary(op, dst, codegen.R(a))
+	}
 }
 
 func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
@@ -29,22 +33,23 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 		c.clobbering(op, result, form)
 		return
 	}
-	a, top := c.reg(1), c.peek(0)
-	b := codegen.NoReg
-	if top.source() != constant || form.Flags&codegen.TakesImm == 0 {
-		b = c.reg(0)
-		c.busy &^= only(b)
+	in, takesImm := c.inputs(), form.Has(codegen.TakesImm)
+	a := c.reg(in, 1)
+	if v := in[top]; v.source() == constant && takesImm {
+		c.release(1, only(a))
+		dst := c.allocate(result)
+		c.own(&in[top-1], result, dst)
+		c.masm.BinaryImm(op, dst, a, v.number())
+		return
 	}
-	c.release(1, only(a))
+	b := c.reg(in, 0)
+	c.release(1, only(a)|only(b))
 	dst := a
 	if c.copied&only(a) != 0 {
 		dst = c.allocate(result)
 	}
-	if c.replaceTop(result, dst); b == codegen.NoReg {
-		c.masm.BinaryImm(op, dst, a, top.number())
-	} else {
-		c.masm.BinaryReg(op, dst, a, b)
-	}
+	c.own(&in[top-1], result, dst)
+	c.masm.BinaryReg(op, dst, a, b)
 }
 
 // clobbering is binary for an operation that destroys registers.
@@ -57,16 +62,17 @@ func (c *Compiler) clobbering(op wasm.Op, result wasm.Kind, form *codegen.Form) 
 
 func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
 	offset := c.address(op, arg, 0)
-	if offset > math.MaxInt32 || c.peek(0).source() == constant {
+	in := c.inputs()
+	if offset > math.MaxInt32 || in[top].source() == constant {
 		index := c.popOperand()
 		dst := c.pushResult(result)
 		c.masm.Load(op, dst, c.masm.Heap(index, offset))
 		return
 	}
-	index := c.reg(0)
+	index := c.reg(in, 0)
 	c.busy &^= only(index)
 	dst := c.allocate(result)
-	c.replaceTop(result, dst)
+	c.own(&in[top], result, dst)
 	c.masm.LoadHeap(op, dst, index, int32(offset))
 }
 
@@ -77,13 +83,14 @@ func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
 		c.masm.Store(op, c.masm.Heap(codegen.R(index), offset), value)
 		return
 	}
-	index := c.reg(1)
-	if top := c.peek(0); top.source() == constant {
+	in := c.inputs()
+	index := c.reg(in, 1)
+	if v := in[top]; v.source() == constant {
 		c.release(2, only(index))
-		c.masm.SetHeap(op, index, int32(offset), top.number())
+		c.masm.SetHeap(op, index, int32(offset), v.number())
 		return
 	}
-	value := c.reg(0)
+	value := c.reg(in, 0)
 	c.release(2, only(index)|only(value))
 	c.masm.StoreHeap(op, index, int32(offset), value)
 }
@@ -127,7 +134,8 @@ func (t condition) not() condition {
 // test pops and emits a condition; nothing that changes the flags may come before its use.
 func (c *Compiler) test(t condition) codegen.Cond {
 	if t.inputs == 1 {
-		k, a := c.peek(0).kind(), c.reg(0)
+		in := c.inputs()
+		k, a := in[top].kind(), c.reg(in, 0)
 		c.release(1, only(a))
 		return c.masm.TestZero(k, a) ^ t.negated
 	}
@@ -167,8 +175,8 @@ func (c *Compiler) pushCondition(t condition) {
 }
 
 func (c *Compiler) choose(t condition) {
-	depth := int(t.inputs)
-	k, ifFalse, ifTrue := c.peek(depth).kind(), c.reg(depth), c.reg(depth+1)
+	in, depth := c.inputs(), int(t.inputs)
+	k, ifFalse, ifTrue := c.peek(depth).kind(), c.reg(in, depth), c.reg(in, depth+1)
 	cond := c.test(t)
 	c.release(2, only(ifFalse)|only(ifTrue))
 	dst := ifFalse

@@ -66,7 +66,7 @@ func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.
 // one that lies deepest in the stack.
 func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
 	usable := c.usable[k%8]
-	for _, v := range (*[maxInputs]value)(c.stack[len(c.stack)-maxInputs:]) {
+	for _, v := range c.inputs() {
 		if r, ok := c.find(v); ok {
 			usable &^= only(r)
 		}

@@ -29,6 +29,14 @@ func (c *Compiler) slot(i int) int32 {
 // peek returns the entry that has depth others above it.
 func (c *Compiler) peek(depth int) value { return c.stack[len(c.stack)-1-depth] }
 
+// inputs is the highest entries, with the top one last.
+type inputs [maxInputs]value
+
+const top = maxInputs - 1
+
+// inputs returns a view that lasts until the next push, and spares a check of each index.
+func (c *Compiler) inputs() *inputs { return (*inputs)(c.stack[len(c.stack)-maxInputs : len(c.stack)]) }
+
 func (c *Compiler) push(v value) { c.stack = append(c.stack, v) }
 
 func (c *Compiler) pushConst(k wasm.Kind, bits int64) {
@@ -54,10 +62,9 @@ func (c *Compiler) pushResult(k wasm.Kind) codegen.Reg {
 	return r
 }
 
-// replaceTop puts the value in a free register in place of the top entry, which owns none.
-func (c *Compiler) replaceTop(k wasm.Kind, r codegen.Reg) {
-	top := len(c.stack) - 1
-	c.stack[top], c.entry[r] = inRegister(k, r), uint32(top)
+// own makes v, which is the top entry and owns no register, the value in a free one.
+func (c *Compiler) own(v *value, k wasm.Kind, r codegen.Reg) {
+	*v, c.entry[r] = inRegister(k, r), uint32(len(c.stack)-1)
 	c.busy |= only(r)
 }
 
@@ -85,12 +92,13 @@ func (c *Compiler) release(n int, regs codegen.RegSet) {
 	c.busy &^= regs
 }
 
-// reg puts the entry at a depth below maxInputs in a register, which must not be changed.
-func (c *Compiler) reg(depth int) codegen.Reg { return c.regOr(depth, (*Compiler).fetch) }
+// reg puts the input at a depth in a register, which must not be changed.
+func (c *Compiler) reg(in *inputs, depth int) codegen.Reg {
+	return c.regOr(source(in[top-depth]), depth, (*Compiler).fetch)
+}
 
 // regOr takes its slow path as a parameter, which the inliner charges less for calling.
-func (c *Compiler) regOr(depth int, fetch func(*Compiler, int) codegen.Reg) codegen.Reg {
-	s := source(c.stack[len(c.stack)-1-depth])
+func (c *Compiler) regOr(s source, depth int, fetch func(*Compiler, int) codegen.Reg) codegen.Reg {
 	if r := c.lastIn[s]; c.holds[r] == s {
 		return r
 	}
@@ -122,7 +130,7 @@ func (c *Compiler) reload(r codegen.Reg, v value) {
 }
 
 func (c *Compiler) popReg() codegen.Reg {
-	r := c.reg(0)
+	r := c.reg(c.inputs(), 0)
 	c.release(1, only(r))
 	return r
 }
@@ -131,7 +139,7 @@ func (c *Compiler) popReg() codegen.Reg {
 func (c *Compiler) popRegs(n int) (regs [maxInputs - 1]codegen.Reg) {
 	var all codegen.RegSet
 	for i := range n {
-		regs[i] = c.reg(n - 1 - i)
+		regs[i] = c.reg(c.inputs(), n-1-i)
 		all |= only(regs[i])
 	}
 	c.release(n, all)
@@ -148,12 +156,13 @@ func (c *Compiler) popOperand() codegen.Operand {
 
 // popPair pops an entry as an immediate or a register, and the one below it into a register.
 func (c *Compiler) popPair() (codegen.Reg, codegen.Operand) {
-	a := c.reg(1)
-	if top := c.peek(0); top.source() == constant {
+	in := c.inputs()
+	a := c.reg(in, 1)
+	if v := in[top]; v.source() == constant {
 		c.release(2, only(a))
-		return a, codegen.Imm(top.number())
+		return a, codegen.Imm(v.number())
 	}
-	b := c.reg(0)
+	b := c.reg(in, 0)
 	c.release(2, only(a)|only(b))
 	return a, codegen.R(b)
 }
