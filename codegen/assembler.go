@@ -73,6 +73,16 @@ func (c *chunks[T]) clone(items ...T) []T {
 	return kept
 }
 
+// Expect makes room for batches of some bytes of wasm, and for functions of some, so that
+// nothing is copied as it grows. Pages that stay untouched cost nothing.
+func (a *Assembler) Expect(batchBytes, funcBytes int) {
+	const mostExpected = 256 << 10
+	batchBytes, funcBytes = min(batchBytes, mostExpected), min(funcBytes, mostExpected)
+	a.reserve(uint64(2 * batchBytes))
+	a.batch.Relocs = slices.Grow(a.batch.Relocs, batchBytes/32)
+	a.labels, a.fixups, a.sites = slices.Grow(a.labels, funcBytes/16), slices.Grow(a.fixups, funcBytes/16), slices.Grow(a.sites, funcBytes/8)
+}
+
 // Reset starts a batch.
 func (a *Assembler) Reset() {
 	a.Truncate(0)

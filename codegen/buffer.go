@@ -63,11 +63,12 @@ func (b *Buffer) Align(n uint32, fill byte) {
 }
 
 //go:noinline
-func (b *Buffer) grow() {
+func (b *Buffer) grow() { b.reserve(2 * (uint64(b.pc) + uint64(len(Window{})))) }
+
+func (b *Buffer) reserve(size uint64) {
 	const window = uint64(len(Window{}))
-	need := uint64(b.pc) + window
-	size := min(max(2*need, minBufferSize), 1<<32-1)
-	if size <= need {
+	size = min(max(size, minBufferSize, uint64(len(b.code))), 1<<32-1)
+	if size <= uint64(b.pc)+window {
 		panic("codegen: a batch of more than 4 GiB")
 	}
 	code := make([]byte, size)

@@ -147,7 +147,16 @@ func load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 // Compile validates and compiles every function of m, in the baseline or the
 // optimizing tier. It hands each batch to deliver, from several goroutines at once.
 func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*codegen.Batch) error) (Stats, error) {
-	workers, err := inBatches(ctx, m.Module, o.jobs(), func() *worker { return newWorker(m) },
+	var largest, total int
+	for _, f := range m.Funcs {
+		largest, total = max(largest, int(f.End-f.Start)), total+int(f.End-f.Start)
+	}
+	start := func() *worker {
+		w := newWorker(m)
+		w.masm.Expect(min(total, batchBytes+largest), largest)
+		return w
+	}
+	workers, err := inBatches(ctx, m.Module, o.jobs(), start,
 		func(w *worker, b span) error {
 			w.begin(ctx.Err)
 			for index := b.first; index < b.end; index++ {
@@ -157,11 +166,11 @@ func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*co
 			}
 			return deliver(w.end(o.Tier))
 		})
-	var total Stats
+	var sum Stats
 	for _, w := range workers {
-		total.Add(w.stats)
+		sum.Add(w.stats)
 	}
-	return total, err
+	return sum, err
 }
 
 // explainers spares a listing of every function the growing of buffers for each.

@@ -178,6 +178,13 @@ func (c *cursor) length() int {
 	return int(n)
 }
 
+// sized passes over a vector of bytes, and returns their offsets.
+func (c *cursor) sized() (start, end uint32) {
+	size := c.length()
+	c.pos += size
+	return uint32(c.pos - size), uint32(c.pos)
+}
+
 // count reads the length of a vector that adds to have things already present.
 func (c *cursor) count(have int, most uint64, things string) int {
 	n := c.length()

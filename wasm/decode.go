@@ -315,16 +315,16 @@ func (d *decoder) codeSection() {
 	d.checkBodyCount()
 	for i := range d.bodies {
 		d.at = d.pos
-		body := d.spanOf(d.bytes(d.length()))
-		d.limit(uint64(body.end-body.start), MaxBodySize, "bytes in a function body")
 		f := &m.Funcs[int(m.ImportedFuncs)+i]
-		f.Start, f.End = body.start, body.end
+		f.Start, f.End = d.sized()
+		d.limit(uint64(f.End-f.Start), MaxBodySize, "bytes in a function body")
 	}
 }
 
 // dataSection fills its entries in place, since they are most of the work of
 // decoding a Go program.
 func (d *decoder) dataSection() {
+	d.memory32 = d.m.hasMemory32()
 	d.m.Datas = make([]Data, d.count(0, MaxDatas, "data segments"))
 	for i := range d.m.Datas {
 		d.at = d.pos
@@ -333,12 +333,13 @@ func (d *decoder) dataSection() {
 }
 
 func (d *decoder) dataEntry(data *Data) {
-	if flags := d.segmentFlags(segmentIndexed, "data"); flags == segmentInactive {
+	if d.memory32 && d.accept(0) {
+		data.Offset = d.constExpr(I32)
+	} else if flags := d.segmentFlags(segmentIndexed, "data"); flags == segmentInactive {
 		data.Mode = SegmentPassive
 	} else {
 		data.Memory = d.segmentTarget(flags, len(d.m.Memories), "memory")
 		data.Offset = d.constExpr(d.m.Memories[data.Memory].AddressType())
 	}
-	contents := d.spanOf(d.bytes(d.length()))
-	data.Start, data.End = contents.start, contents.end
+	data.Start, data.End = d.sized()
 }

@@ -118,7 +118,7 @@ func Validate(m *Module) (_ Features, err error) {
 func (r *Reader) Reset(m *Module, funcIndex uint32) {
 	if r.m != m {
 		r.m, r.Features = m, 0
-		r.memory32 = len(m.Memories) > 0 && !m.Memories[0].Is64
+		r.memory32 = m.hasMemory32()
 	}
 	f := &m.Funcs[funcIndex]
 	sig := m.Signature(f.Type)
@@ -127,6 +127,8 @@ func (r *Reader) Reset(m *Module, funcIndex uint32) {
 	r.begin(sig)
 	r.readLocals(sig.Params)
 }
+
+func (m *Module) hasMemory32() bool { return len(m.Memories) > 0 && !m.Memories[0].Is64 }
 
 // begin opens the outermost frame. A second barrier lets fast paths look two
 // operands deep.

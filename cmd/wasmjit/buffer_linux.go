@@ -1,19 +1,32 @@
 package main
 
 import (
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// newBuffer puts a large buffer in huge pages. One of those costs about as much as a
-// hundred faults, of the 512 that it saves.
-func newBuffer(size int) []byte {
-	const hugePage, leastWorthwhile = 2 << 20, 512 << 10
-	if size < leastWorthwhile {
+// A huge page costs about as much as a hundred faults, of the 512 that it saves.
+const hugePage, leastWorthwhile = 2 << 20, 400 << 10
+
+// newBuffer returns room for a module, of which the first dense bytes will all be filled.
+func newBuffer(size, dense int) []byte {
+	if dense < leastWorthwhile {
 		return make([]byte, size)
 	}
-	span := (size + hugePage - leastWorthwhile) &^ (hugePage - 1)
+	buffer := inHugePages(size, dense)
+	if dense >= hugePage {
+		// The tables that describe a module take about half its size. Go's heap has ordinary
+		// pages, but uses again what has been freed, so this saves a tenth of loading it.
+		inHugePages(dense/2+hugePage, dense/2+hugePage)
+		runtime.GC()
+	}
+	return buffer
+}
+
+func inHugePages(size, dense int) []byte {
+	span := (dense + hugePage - leastWorthwhile) &^ (hugePage - 1)
 	room := make([]byte, max(size, span)+hugePage)
 	room = room[-uintptr(unsafe.Pointer(&room[0]))%hugePage:]
 	unix.Madvise(room[:span], unix.MADV_HUGEPAGE) // which may be ignored

@@ -2,4 +2,4 @@
 
 package main
 
-func newBuffer(size int) []byte { return make([]byte, size) }
+func newBuffer(size, _ int) []byte { return make([]byte, size) }

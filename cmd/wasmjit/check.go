@@ -20,6 +20,7 @@ func compile(s *settings, operands []string) error {
 	if len(operands) != 1 {
 		return usagef("compile takes one module")
 	}
+	s.skipsDWARF = true
 	bar := newProgressBar()
 	if bar != nil {
 		s.engine.Progress = bar.update
@@ -47,6 +48,7 @@ func validate(s *settings, paths []string) (outcome error) {
 	if len(paths) == 0 {
 		return usagef("validate needs a module")
 	}
+	s.skipsDWARF = true
 	for _, path := range paths {
 		binary, err := s.readModule(path)
 		if err == nil {

@@ -23,15 +23,17 @@ type settings struct {
 	limits    wasmjit.Limits
 	inherit   bool // the whole environment
 	addresses []netip.AddrPort
-	invoke    *string // an export's name may be empty
-	preloads  []preload
-	timeout   time.Duration
-	profile   profileSettings
-	noCache   bool
-	stats     *stopwatch
-	perfData  string
-	vtune     bool
-	explore   exploring
+	// skipsDWARF is set by the commands that never show a source line.
+	skipsDWARF bool
+	invoke     *string // an export's name may be empty
+	preloads   []preload
+	timeout    time.Duration
+	profile    profileSettings
+	noCache    bool
+	stats      *stopwatch
+	perfData   string
+	vtune      bool
+	explore    exploring
 }
 
 type preload struct{ name, path string }

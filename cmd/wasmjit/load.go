@@ -40,9 +40,7 @@ func (s *settings) readFile(path string) ([]byte, error) {
 	case size > wasm.MaxModuleSize:
 		err = errTooLarge
 	case size > 0 && info.Mode().IsRegular() && f != os.Stdin:
-		relaxCollector(size)
-		content = newBuffer(int(size))
-		err = fill(content, f, cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0)))
+		content, err = s.readRegular(f, size)
 	default:
 		if content, err = io.ReadAll(io.LimitReader(f, wasm.MaxModuleSize+1)); len(content) > wasm.MaxModuleSize {
 			err = errTooLarge
@@ -50,6 +48,19 @@ func (s *settings) readFile(path string) ([]byte, error) {
 	}
 	if _, named := err.(*fs.PathError); !named {
 		err = inFile(path, err)
+	}
+	return content, err
+}
+
+func (s *settings) readRegular(f *os.File, size int64) (content []byte, err error) {
+	spans := []wasm.Span{{End: size}}
+	if s.skipsDWARF {
+		spans = wasm.Essential(f, size)
+	}
+	relaxCollector(size)
+	content = newBuffer(int(size), int(spans[0].End))
+	for _, span := range spans {
+		err = cmp.Or(err, fill(content[span.Start:span.End], io.NewSectionReader(f, span.Start, size), cmp.Or(s.engine.Jobs, runtime.GOMAXPROCS(0))))
 	}
 	return content, err
 }
@@ -69,8 +80,11 @@ func relaxCollector(moduleSize int64) {
 
 // fill reads on up to jobs threads. Most of the time goes to fresh pages, which cores
 // clear in parallel.
-func fill(content []byte, f *os.File, jobs int) error {
+func fill(content []byte, f io.ReaderAt, jobs int) error {
 	const leastPart = 1 << 20
+	if len(content) == 0 {
+		return nil
+	}
 	if jobs < 2 || len(content) < 2*leastPart {
 		_, err := f.ReadAt(content, 0)
 		return err

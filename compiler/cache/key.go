@@ -1,12 +1,15 @@
 package cache
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/wasmjit/wasmjit/wasm"
 
 	"golang.org/x/sys/cpu"
 )
@@ -23,7 +26,10 @@ const hashChunk = 256 << 10
 // Key returns the key of a module's code, using up to jobs threads. variant
 // spells out every option that changes the code.
 func (f *Folder) Key(module []byte, variant string, jobs int) Key {
-	chunks := slices.Collect(slices.Chunk(module, hashChunk))
+	var chunks [][]byte
+	for _, s := range wasm.Essential(bytes.NewReader(module), int64(len(module))) {
+		chunks = slices.AppendSeq(chunks, slices.Chunk(module[s.Start:s.End], hashChunk))
+	}
 	digests := make([]byte, len(chunks)*sha256.Size)
 	var taken atomic.Int64
 	inParallel(min(jobs, len(chunks)), func() {
