@@ -356,9 +356,11 @@ func (c *cursor) localGroups(list []LocalGroup) (_ []LocalGroup, total uint64) {
 // legacyOps names the opcodes of the exception proposal that 3.0 replaced.
 var legacyOps = [...]string{0x06: "try", 0x07: "catch", 0x09: "rethrow", 0x18: "delegate", 0x19: "catch_all"}
 
-func (c *cursor) opcode() Op {
-	start := c.pos
-	b := c.byte()
+func (c *cursor) opcode() Op { return c.opcodeAfter(c.byte()) }
+
+// opcodeAfter reads the rest of an opcode whose first byte has just been read.
+func (c *cursor) opcodeAfter(b byte) Op {
+	start := c.pos - 1
 	if i := int(b) - firstPrefix; i >= 0 && i < len(prefixOps)-1 {
 		code := c.u32()
 		op := prefixOps[i] + Op(code)

@@ -212,8 +212,9 @@ func (r *Reader) Step() Op {
 
 // Prefixed reads the whole of the opcode that Step has begun.
 func (r *Reader) Prefixed() Op {
-	r.pos = r.at
-	return r.longOp()
+	op := r.opcodeAfter(r.b[r.at])
+	r.uses(op)
+	return op
 }
 
 // Position returns the offset in the module of the next byte.

@@ -1,5 +1,7 @@
 package wasm
 
+import "slices"
+
 // plainBlocks holds the block types with no result or a single number or
 // vector, by the result's kind.
 var plainBlocks = [...]FuncType{
@@ -254,7 +256,11 @@ func (r *Reader) refCallee() uint32 {
 }
 
 func (r *Reader) call(sig *FuncType) {
-	r.popAll(sig.Params)
+	if rest := len(r.stack) - len(sig.Params); rest >= 0 && slices.Equal(r.stack[rest:], sig.Params) {
+		r.stack = r.stack[:rest]
+	} else {
+		r.popAll(sig.Params)
+	}
 	if len(sig.Results) == 1 {
 		r.push(sig.Results[0])
 	} else if len(sig.Results) > 1 {

@@ -22,15 +22,15 @@ func (m *Masm) Branch(c Cond, l Label) {
 		return
 	}
 	head := longHeads[c%32]
-	m.Put(uint64(head.bytes), uint32(head.size))
+	m.Put(head, uint32(head>>56))
 	m.AddFixup(codegen.Fixup{At: m.PC() - 4, Label: l, Kind: 4})
 }
 
-// longHeads holds branchHead for each condition's long branch.
-var longHeads = func() (heads [32]struct{ bytes, size uint16 }) {
+// longHeads holds the head of each condition's long branch, with its size in the top byte.
+var longHeads = func() (heads [32]uint64) {
 	for c := range always + 1 {
 		head, _, size := branchHead(c, false)
-		heads[c].bytes, heads[c].size = uint16(head), uint16(size)
+		heads[c] = head | uint64(size)<<56
 	}
 	return heads
 }()

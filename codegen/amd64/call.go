@@ -82,9 +82,13 @@ func (m *Masm) beforeLocalCall() {
 // afterLocalCall comes back from any instance in which a tail call has ended.
 func (m *Masm) afterLocalCall() {
 	if m.TailCalls {
-		m.inst(CMP|W, ContextReg, Frame(abi.FrameContext))
-		m.Bind(m.branchRare(NotEqual, rarePath{kind: rareContext}))
+		m.checkContext()
 	}
+}
+
+func (m *Masm) checkContext() {
+	m.inst(CMP|W, ContextReg, Frame(abi.FrameContext))
+	m.Bind(m.branchRare(NotEqual, rarePath{kind: rareContext}))
 }
 
 // CallImport calls the function whose record is at p, in its own instance.
@@ -158,7 +162,7 @@ func (m *Masm) callForeign() {
 	m.loadContext(Frame(abi.FrameContext))
 }
 
-func (m *Masm) saveContext() { m.inst(MOVST|W, ContextReg, Frame(abi.FrameContext)) }
+func (m *Masm) saveContext() { m.based(MOVST|W, ContextReg, RBP, abi.FrameContext) }
 
 // loadContext sets both pinned registers for the context that from holds.
 func (m *Masm) loadContext(from Operand) {

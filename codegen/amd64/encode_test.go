@@ -223,6 +223,8 @@ func (in instruction) emit(m *Masm, args []argument) {
 		m.instShort(in.enc, r, imm)
 	case v == 0 && rm.Mode == codegen.ModeHeap && rm.Reg == MemoryReg && rm.Index <= R15:
 		m.inHeap(in.enc, r, rm.Index, rm.Disp, imm)
+	case v != 0 && rm.IsReg() && in.enc.immSize() == 0:
+		m.anyRegs(in.enc, r, v, rm.Reg)
 	case v != 0 || in.enc.immSize() != 0:
 		m.encode(in.enc, r, v, rm, imm)
 	default:

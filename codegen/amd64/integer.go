@@ -31,7 +31,7 @@ func add(m *Masm, o *operation, dst, a Reg, b Operand) {
 	case dst == a:
 		m.inst(o.enc, dst, b)
 	case b.IsReg() && dst != b.Reg:
-		m.lea(o.enc&W, dst, a, b.Reg, 0, 0)
+		m.sum(o.enc&W, dst, a, b.Reg)
 	default:
 		commutative(m, o, dst, a, b)
 	}

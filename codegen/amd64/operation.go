@@ -100,7 +100,11 @@ func twoInputs(m *Masm, o *operation, dst, a Reg, b Operand) {
 	if o.variant&swapped != 0 || b.IsReg() && shorterSwapped(o.enc, a, b.Reg) {
 		a, b = b.Reg, reg(a)
 	}
-	m.encode(o.enc, dst, a, b, int32(o.arg))
+	if b.IsReg() && o.enc.immSize() == 0 {
+		m.anyRegs(o.enc, dst, a, b.Reg)
+	} else {
+		m.encode(o.enc, dst, a, b, int32(o.arg))
+	}
 	if o.variant&inverted != 0 {
 		m.invert(dst, dst)
 	}
@@ -111,7 +115,7 @@ func (m *Masm) vec(e Enc, dst, a, b Reg) {
 	if shorterSwapped(e, a, b) {
 		a, b = b, a
 	}
-	m.inst3(e, dst, a, reg(b))
+	m.anyRegs(e, dst, a, b)
 }
 
 // shorterSwapped reports whether exchanging the inputs allows a two-byte VEX prefix.

@@ -58,15 +58,35 @@ func (m *Masm) inst(e Enc, r Reg, rm Operand) {
 // regs is inst on two registers.
 func (m *Masm) regs(e Enc, r, rm Reg) {
 	if !e.isPlain() || m.Full() {
-		m.encode(e, r, 0, reg(rm), 0)
+		m.anyRegs(e, r, 0, rm)
 		return
 	}
 	m.Put(trimREX(regsWord(e, r, rm), 3))
 }
 
+// anyRegs is inst3 on registers, or without a v inst.
+func (m *Masm) anyRegs(e Enc, r, v, rm Reg) {
+	if e&vex == 0 || e.immSize() != 0 {
+		m.encode(e, r, v, reg(rm), 0)
+		return
+	}
+	head, n := vexHead(e, v, uint64(r)>>1&rexR|uint64(rm)>>3&rexB|uint64(e)>>(wShift-3)&rexW)
+	m.Put(head|(modReg|uint64(r&7)<<3|uint64(e&(7*digit)>>8)|uint64(rm&7))<<(8*n&63), n+1)
+}
+
+// sum is lea of two registers.
+func (m *Masm) sum(w Enc, dst, base, index Reg) {
+	if base&7 == rmRIP {
+		m.lea(w, dst, base, index, 0, 0)
+		return
+	}
+	fields := regFields[base&15].rm
+	m.Put(trimREX(uint64(plainHead(LEA|w, dst)|rmSIB<<16|fields&rexB|fields&^rexB<<8|regFields[index&15].index), 4))
+}
+
 // based is inst on the memory at base+disp.
 func (m *Masm) based(e Enc, r, base Reg, disp int32) {
-	if !e.isPlain() || base&7 == rmSIB || disp == 0 && base&7 != rmRIP || m.Full() {
+	if !e.isPlain() || base&7 == rmSIB || disp == 0 || m.Full() {
 		m.encode(e, r, 0, codegen.Mem(base, disp), 0)
 		return
 	}

@@ -35,10 +35,10 @@ func (c *Compiler) passThroughReference(typeIndex uint32) *codegen.Signature {
 // still needed. So a sequence of these needs no ordering, as long as it allocates nothing.
 func (c *Compiler) popInto(dst codegen.Reg) {
 	v := c.pop()
-	src, inReg := c.find(v)
-	if inReg && src == dst {
+	if c.holds[dst] == v.source() {
 		return
 	}
+	src, inReg := c.find(v)
 	if c.busy&only(dst) != 0 {
 		c.spill(int(c.entry[dst]))
 	}
@@ -64,9 +64,13 @@ func (c *Compiler) passArguments(sig *codegen.Signature, clobbers codegen.RegSet
 			c.popToMemory(target.InCaller(p))
 		}
 	}
-	if c.clobber(clobbers); clobbers == target.AllRegs {
-		c.masm.DescribeCall(c.liveRefs(), c.handler)
+	if clobbers != target.AllRegs {
+		c.clobber(clobbers)
+		return
 	}
+	c.vacate(c.busy)
+	c.forgetAll()
+	c.masm.DescribeCall(c.liveRefs(), c.handler)
 }
 
 // stackMap is the references in the frame, kept up as the stack changes.

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
-	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -61,10 +60,16 @@ func (c *Compiler) setLocal(index uint32) value {
 
 func (c *Compiler) dropCopy(l value) {
 	r, ok := c.find(l)
-	if !ok {
-		r = target.ScratchReg // which has none, and spares a branch that no processor could predict
+	all := -bit(ok) // no processor could predict a branch on this
+	c.holds[r] ^= (source(r) ^ l.source()) & source(all)
+	c.copied &^= only(r) & codegen.RegSet(all)
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
 	}
-	c.forget(r)
+	return 0
 }
 
 // adopt makes a register that is not busy the copy of a local that has none, if it may have one.

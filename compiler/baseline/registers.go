@@ -67,9 +67,8 @@ func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.
 func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
 	usable := c.usable[k%8]
 	for _, v := range c.inputs() {
-		if r, ok := c.find(v); ok {
-			usable &^= only(r)
-		}
+		r, ok := c.find(v)
+		usable &^= codegen.RegSet(bit(ok)) << (r % codegen.NumRegs)
 	}
 	if set := usable & c.copied; set != 0 {
 		if later := set &^ (only(c.evicted)<<1 - 1); later != 0 {
@@ -91,15 +90,15 @@ func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
 
 // clobber empties registers that the next instruction destroys.
 func (c *Compiler) clobber(regs codegen.RegSet) {
-	for set := regs & c.busy; set != 0; set = set.Rest() {
-		c.spill(int(c.entry[set.First()]))
-	}
-	if regs == target.AllRegs {
-		c.forgetAll()
-		return
-	}
+	c.vacate(regs & c.busy)
 	for set := regs & c.copied; set != 0; set = set.Rest() {
 		c.forget(set.First())
+	}
+}
+
+func (c *Compiler) vacate(busy codegen.RegSet) {
+	for ; busy != 0; busy = busy.Rest() {
+		c.spill(int(c.entry[busy.First()]))
 	}
 }
 
