@@ -3,6 +3,7 @@ package wasmjit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -89,11 +90,40 @@ func (e *Engine) Compile(ctx context.Context, binary []byte) (*Module, error) {
 }
 
 func (e *Engine) compile(ctx context.Context, decoded *wasm.Module, checks codegen.Checks) (*compiler.Program, error) {
+	return e.cache.Load(ctx, e.prepare(decoded, checks), e.options())
+}
+
+// Precompile compiles every function of a module into the cache, so that a later Compile
+// finds it there, and makes no Module. TierAuto then counts as TierOptimized. Without a
+// cache it only shows that the module can be compiled.
+func (e *Engine) Precompile(ctx context.Context, binary []byte) (CompileStats, error) {
+	if !e.open.Load() {
+		return CompileStats{}, errEngineClosed
+	}
+	if e.checks.Interpreted {
+		return CompileStats{}, errors.Join(errors.New("the interpreter compiles nothing"), e.whyInterpreted)
+	}
+	decoded, err := wasm.Decode(binary)
+	if err != nil {
+		return CompileStats{}, err
+	}
+	options := e.options()
+	if options.Tier == compiler.Auto {
+		options.Tier = compiler.Optimized
+	}
+	stats, err := e.cache.Fill(ctx, e.prepare(decoded, e.checks), options)
+	return CompileStats(stats), err
+}
+
+func (e *Engine) prepare(decoded *wasm.Module, checks codegen.Checks) *codegen.Module {
 	prepared := codegen.NewModule(decoded, &target.Convention)
 	prepared.SourceDirs, prepared.Checks = e.config.SourceDirs, checks
-	options := compiler.Options{Tier: compilerTiers[e.config.Tier], Jobs: e.config.Jobs, TierUpAfter: e.config.TierUpAfter}
-	options.Progress = e.config.Progress
-	return e.cache.Load(ctx, prepared, options)
+	return prepared
+}
+
+func (e *Engine) options() compiler.Options {
+	c := &e.config
+	return compiler.Options{Tier: compilerTiers[c.Tier], Jobs: c.Jobs, TierUpAfter: c.TierUpAfter, Progress: c.Progress}
 }
 
 // instantiate uses code that suits the store, and if that needs guarded memories and

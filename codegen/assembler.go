@@ -16,6 +16,8 @@ type Assembler struct {
 	Pos uint32
 	// KeepPositions asks the tier to Mark each position, for Batch.Positions.
 	KeepPositions bool
+	// Transient says that nothing of a batch is kept, so that the next can reuse its sites' room.
+	Transient bool
 	// Checks is that of the Module.
 	Checks Checks
 
@@ -55,8 +57,7 @@ const minChunk, maxChunk = 256, 32 << 10
 
 // chunks lets many small slices share an allocation.
 type chunks[T any] struct {
-	unused []T
-	size   int
+	last, unused []T
 }
 
 func (c *chunks[T]) clone(items ...T) []T {
@@ -65,8 +66,8 @@ func (c *chunks[T]) clone(items ...T) []T {
 		return nil
 	}
 	if n > len(c.unused) {
-		c.size = min(max(2*c.size, minChunk), maxChunk)
-		c.unused = make([]T, max(n, c.size))
+		c.last = make([]T, max(n, min(max(2*len(c.last), minChunk), maxChunk)))
+		c.unused = c.last
 	}
 	kept := c.unused[:n:n]
 	c.unused = c.unused[copy(kept, items):]
@@ -85,7 +86,9 @@ func (a *Assembler) Expect(batchBytes, funcBytes int) {
 
 // Reset starts a batch.
 func (a *Assembler) Reset() {
-	a.Truncate(0)
+	if a.Truncate(0); a.Transient {
+		a.keptSites.unused = a.keptSites.last
+	}
 	clear(a.batch.Funcs)
 	a.batch = Batch{Funcs: a.batch.Funcs[:0], Relocs: a.batch.Relocs[:0], Positions: a.batch.Positions[:0]}
 	a.OpenFunc()

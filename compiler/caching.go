@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -75,7 +76,7 @@ func (c *Cache) Load(ctx context.Context, m *codegen.Module, o Options) (*Progra
 		return Load(ctx, m, o)
 	}
 	start := time.Now()
-	s := &cacheSlot{cache: c, module: m, key: c.folder.Key(m.Bytes, variant(m, o), o.jobs())}
+	s := c.slotOf(m, o)
 	o.slot = s
 	p := s.restore(ctx, o)
 	s.spend(start)
@@ -92,6 +93,32 @@ func (c *Cache) Load(ctx context.Context, m *codegen.Module, o Options) (*Progra
 		c.live[s] = struct{}{}
 	}
 	return p, nil
+}
+
+// Fill makes sure that the cache has all of m's code in a tier other than Auto, and loads
+// none of it. It fails where Load would for the module's sake. A nil Cache keeps nothing.
+func (c *Cache) Fill(ctx context.Context, m *codegen.Module, o Options) (Stats, error) {
+	if o.transient = true; c != nil && c.folder != nil {
+		start := time.Now()
+		o.slot = c.slotOf(m, o)
+		stats, whole := o.slot.verify(ctx, o)
+		if o.slot.spend(start); whole {
+			stats.CacheTime = o.slot.timeSpent()
+			return stats, nil
+		}
+	}
+	stats, err := findingTailCalls(m, func() (Stats, error) {
+		var size atomic.Int64
+		return o.slot.fill(ctx, m, o, o.reporting(m, func(b *codegen.Batch) error {
+			return rt.CheckCodeSize(m, size.Add(int64(len(b.Code))))
+		}))
+	})
+	stats.CacheTime = o.slot.timeSpent()
+	return stats, err
+}
+
+func (c *Cache) slotOf(m *codegen.Module, o Options) *cacheSlot {
+	return &cacheSlot{cache: c, module: m, key: c.folder.Key(m.Bytes, variant(m, o), o.jobs())}
 }
 
 // A cacheSlot is one program's place in the cache. A nil one does nothing.
@@ -145,14 +172,30 @@ func (s *cacheSlot) restore(ctx context.Context, o Options) *Program {
 	var err error
 	p.Module, err = rt.Load(s.module, supplier, func(deliver func(*codegen.Batch) error) error {
 		return entry.Read(ctx, o.jobs(), func(b *codegen.Batch) error {
-			p.record(Stats{Cached: len(b.Funcs), CodeBytes: int64(len(b.Code))})
-			return deliver(b)
+			return cmp.Or(p.recordCached(b), deliver(b))
 		})
 	})
 	if err != nil {
 		return nil
 	}
 	return p
+}
+
+// verify reports whether the entry has every function and is sound.
+func (s *cacheSlot) verify(ctx context.Context, o Options) (Stats, bool) {
+	entry := s.cache.folder.Find(s.key)
+	if entry == nil {
+		return Stats{}, false
+	}
+	defer entry.Close()
+	var p Program
+	whole := entry.Facts&cache.Complete != 0 && entry.Read(ctx, o.jobs(), p.recordCached) == nil
+	return p.stats, whole
+}
+
+func (p *Program) recordCached(b *codegen.Batch) error {
+	p.record(Stats{Cached: len(b.Funcs), CodeBytes: int64(len(b.Code))})
+	return nil
 }
 
 // fill is Compile, and stores the code as a complete entry.

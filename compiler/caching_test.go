@@ -18,6 +18,7 @@ func TestKeyAccountsForEveryInput(t *testing.T) {
 		"Options.TierUpAfter": noEffect,
 		"Options.Progress":    noEffect,
 		"Options.slot":        noEffect,
+		"Options.transient":   noEffect,
 
 		"Module.SourceDirs":     noEffect,
 		"Module.TailCalls":      inFacts,

@@ -42,7 +42,8 @@ type Options struct {
 	// Progress, if set, hears how many bytes of the bodies Load has compiled.
 	Progress func(done, total int)
 
-	slot *cacheSlot // set by Cache.Load
+	slot      *cacheSlot // set by Cache
+	transient bool       // the batches are not loaded
 }
 
 func (o Options) jobs() int {
@@ -112,13 +113,18 @@ func Load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
 	if m.Checks.Interpreted {
 		return loadInterpreted(ctx, m, o)
 	}
-	p, err := load(ctx, m, o)
+	return findingTailCalls(m, func() (*Program, error) { return load(ctx, m, o) })
+}
+
+// findingTailCalls compiles again if m turns out to have tail calls. That costs the
+// few modules that have them less than a pass would cost all.
+func findingTailCalls[T any](m *codegen.Module, compile func() (T, error)) (T, error) {
+	result, err := compile()
 	if errors.Is(err, codegen.ErrTailCalls) {
-		// Starting again costs the few modules that have them less than a pass would cost all.
 		m.TailCalls = true
-		return load(ctx, m, o)
+		return compile()
 	}
-	return p, err
+	return result, err
 }
 
 func load(ctx context.Context, m *codegen.Module, o Options) (*Program, error) {
@@ -153,6 +159,7 @@ func Compile(ctx context.Context, m *codegen.Module, o Options, deliver func(*co
 	}
 	start := func() *worker {
 		w := newWorker(m)
+		w.masm.Transient = o.transient
 		w.masm.Expect(min(total, batchBytes+largest), largest)
 		return w
 	}

@@ -26,6 +26,14 @@ const (
 	codeAllowance, maxCodePerWasmByte = 64 << 20, 16
 )
 
+// CheckCodeSize refuses more machine code than m may have.
+func CheckCodeSize(m *codegen.Module, size int64) error {
+	if limit := codeAllowance + maxCodePerWasmByte*int64(len(m.Bytes)); size > limit {
+		return fmt.Errorf("%w: this module may have %d bytes of machine code", ErrLimit, limit)
+	}
+	return nil
+}
+
 // Load has compile deliver code for m, from any number of goroutines, and makes
 // it executable. Without a supplier that must be the code of every function. If
 // it fails, nothing stays in the arena.
@@ -77,9 +85,9 @@ func (l *loader) add(code *codegen.Batch) error {
 	}
 	now := Now()
 	size := uintptr(len(code.Code))
-	if limit := codeAllowance + maxCodePerWasmByte*int64(len(l.module.Bytes)); l.module.codeBytes.Add(int64(size)) > limit {
+	if err := CheckCodeSize(l.module.Module, l.module.codeBytes.Add(int64(size))); err != nil {
 		l.module.codeBytes.Add(-int64(size))
-		return fmt.Errorf("%w: this module may have %d bytes of machine code", ErrLimit, limit)
+		return err
 	}
 	addr, huge, err := l.place(size)
 	if err != nil {

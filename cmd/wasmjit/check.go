@@ -12,7 +12,7 @@ import (
 
 func compile(s *settings, operands []string) error {
 	if s.engine.Tier == wasmjit.TierAuto {
-		s.engine.Tier = wasmjit.TierOptimized // auto would compile nothing
+		s.engine.Tier = wasmjit.TierOptimized // auto would interpret where it cannot compile
 	}
 	if s.engine.Tier == wasmjit.TierInterpreter {
 		return usagef("the interpreter compiles nothing; to check a module, use validate")
@@ -26,15 +26,17 @@ func compile(s *settings, operands []string) error {
 		s.engine.Progress = bar.update
 	}
 	return s.withEngine(func(engine *wasmjit.Engine) error {
-		module, err := s.compileFile(context.Background(), engine, operands[0])
-		bar.erase()
+		binary, err := s.readModule(operands[0])
 		if err != nil {
 			return err
+		}
+		stats, err := engine.Precompile(context.Background(), binary)
+		if bar.erase(); err != nil {
+			return inFile(operands[0], err)
 		}
 		if err := engine.CacheErr(); err != nil {
 			fmt.Fprintln(os.Stderr, "wasmjit: the code is not cached:", printable(err.Error()))
 		}
-		stats := module.Stats()
 		if stats.Cached > 0 {
 			fmt.Printf("%d functions were in the cache, %d bytes of code\n", stats.Cached, stats.CodeBytes)
 			return nil
