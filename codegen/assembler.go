@@ -80,6 +80,8 @@ func (a *Assembler) Expect(batchBytes, funcBytes int) {
 	const mostExpected = 256 << 10
 	batchBytes, funcBytes = min(batchBytes, mostExpected), min(funcBytes, mostExpected)
 	a.reserve(uint64(2 * batchBytes))
+	a.keptSites.last = make([]Site, batchBytes/8)
+	a.keptSites.unused = a.keptSites.last
 	a.batch.Relocs = slices.Grow(a.batch.Relocs, batchBytes/32)
 	a.labels, a.fixups, a.sites = slices.Grow(a.labels, funcBytes/16), slices.Grow(a.fixups, funcBytes/16), slices.Grow(a.sites, funcBytes/8)
 }

@@ -130,9 +130,12 @@ var ownFacts = [...]struct {
 	{wasm.Unreachable, "", Facts{Terminates | Traps, 0}},
 }
 
-var facts = func() (table [NumOps]Facts) {
+// facts is filled in place, since a copy would make the stack grow as the process starts.
+var facts [NumOps]Facts
+
+func init() {
 	for op := range Op(wasm.NumOps) {
-		info, f := op.Info(), &table[op]
+		info, f := op.Info(), &facts[op]
 		f.Arity = uint8(info.Arity())
 		if info.Traps {
 			f.set |= Traps
@@ -149,11 +152,10 @@ var facts = func() (table [NumOps]Facts) {
 			f.set |= Traps | Addresses | WritesMemory
 		}
 	}
-	for _, own := range ownFacts {
-		table[own.op] = own.Facts
+	for _, own := range &ownFacts {
+		facts[own.op] = own.Facts
 	}
-	return table
-}()
+}
 
 // Class returns the wasm class of op, or wasm.ClassInvalid if it is not one of wasm's.
 func Class(op Op) wasm.Class {

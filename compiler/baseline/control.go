@@ -136,11 +136,10 @@ func (c *Compiler) endFunction() {
 
 // edge notes a path to the label of ctl.
 func (c *Compiler) edge(ctl *control) codegen.Label {
-	now := c.copies()
 	if ctl.label == codegen.NoLabel {
-		ctl.label, ctl.atLabel = c.masm.NewLabel(), now
+		ctl.label, ctl.atLabel = c.masm.NewLabel(), c.copies()
 	} else {
-		ctl.atLabel = ctl.atLabel.common(now)
+		ctl.atLabel = ctl.atLabel.common(c.copies())
 	}
 	return ctl.label
 }
@@ -193,17 +192,12 @@ func (c *Compiler) brTable(depths []uint32) {
 		c.forgetAll() // so that its labels can be jumped to from anywhere
 	}
 	c.tableLabels, c.tableStubs = c.tableLabels[:0], c.tableStubs[:0]
-	for _, depth := range depths {
-		ctl := c.control(depth)
-		if ctl.arity == 0 {
-			c.tableLabels = append(c.tableLabels, c.edge(ctl))
-			continue
+	var label codegen.Label
+	for i, depth := range depths {
+		if i == 0 || depth != depths[i-1] {
+			label = c.caseLabel(depth)
 		}
-		if ctl.stub == codegen.NoLabel {
-			ctl.stub = c.masm.NewLabel()
-			c.tableStubs = append(c.tableStubs, depth)
-		}
-		c.tableLabels = append(c.tableLabels, ctl.stub)
+		c.tableLabels = append(c.tableLabels, label)
 	}
 	c.masm.JumpTable(index, c.tableLabels)
 	if dispatches && len(c.tableStubs) == 0 {
@@ -217,6 +211,18 @@ func (c *Compiler) brTable(depths []uint32) {
 		}
 	}
 	c.skipDead()
+}
+
+func (c *Compiler) caseLabel(depth uint32) codegen.Label {
+	ctl := c.control(depth)
+	if ctl.arity == 0 {
+		return c.edge(ctl)
+	}
+	if ctl.stub == codegen.NoLabel {
+		ctl.stub = c.masm.NewLabel()
+		c.tableStubs = append(c.tableStubs, depth)
+	}
+	return ctl.stub
 }
 
 // skipDead passes over the code that follows an unconditional transfer.
