@@ -1,7 +1,6 @@
 package main
 
 import (
-	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,17 +14,6 @@ func newBuffer(size, dense int) []byte {
 	if dense < leastWorthwhile {
 		return make([]byte, size)
 	}
-	buffer := inHugePages(size, dense)
-	if dense >= hugePage {
-		// The tables that describe a module take about half its size. Go's heap has ordinary
-		// pages, but uses again what has been freed, so this saves a tenth of loading it.
-		inHugePages(dense/2+hugePage, dense/2+hugePage)
-		runtime.GC()
-	}
-	return buffer
-}
-
-func inHugePages(size, dense int) []byte {
 	span := (dense + hugePage - leastWorthwhile) &^ (hugePage - 1)
 	room := make([]byte, max(size, span)+hugePage)
 	room = room[-uintptr(unsafe.Pointer(&room[0]))%hugePage:]
