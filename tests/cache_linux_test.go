@@ -5,6 +5,7 @@ package tests
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -102,6 +103,75 @@ func TestCacheOfEachTier(t *testing.T) {
 	w.heat(early, "f1", true) // must not replace the complete entry
 	w.expectCached(wasmjit.TierOptimized, warmupFuncs+1)
 	w.equal(w.expectCached(wasmjit.TierAuto, warmupFuncs+1).Baseline, 0)
+}
+
+func TestPrecompileFillsTheCache(t *testing.T) {
+	w := newWarmup(t)
+	engine := engineWith(t, wasmjit.Config{CacheDir: w.dir})
+	_, module := w.open(wasmjit.TierAuto)
+	w.heat(module, "f0", true) // an incomplete entry does not do
+	fresh := succeeded(engine.Precompile(t.Context(), w.binary))
+	w.equal([]int{fresh.Optimized, fresh.Cached}, []int{warmupFuncs + 1, 0})
+	again := succeeded(engine.Precompile(t.Context(), w.binary))
+	w.equal([]int64{int64(again.Optimized), int64(again.Cached), again.CodeBytes}, []int64{0, warmupFuncs + 1, fresh.CodeBytes})
+	w.expectCached(wasmjit.TierAuto, warmupFuncs+1)
+
+	path := entriesIn(w.dir)[0]
+	entry := succeeded(os.ReadFile(path))
+	entry[0] ^= 1
+	w.expect(os.WriteFile(path, entry, 0o600), nil)
+	w.equal(succeeded(engine.Precompile(t.Context(), w.binary)).Cached, 0)
+	w.expectCached(wasmjit.TierAuto, warmupFuncs+1)
+
+	invalid := succeeded(text.Parse([]byte("(func (result i32))")))
+	if _, ok := errors.AsType[*wasmjit.ModuleError](errorOf(engine.Precompile(t.Context(), invalid))); !ok {
+		t.Error("an invalid module was not refused")
+	}
+	if errorOf(engineWith(t, wasmjit.Config{Tier: wasmjit.TierInterpreter}).Precompile(t.Context(), w.binary)) == nil {
+		t.Error("the interpreter compiled")
+	}
+	engine.Close()
+	w.expect(errorOf(engine.Precompile(t.Context(), w.binary)), wasmjit.ErrClosed)
+}
+
+// The assembler reuses the room of sites between batches, which only a module of many has.
+func TestPrecompiledCodeTrapsWhereFreshCodeDoes(t *testing.T) {
+	var source strings.Builder
+	const funcs = 300
+	for i := range funcs {
+		fmt.Fprintf(&source, `(func (export "%d") (param i32) (result i32) %s (i32.load (local.get 0)))`, i, strings.Repeat("(i32.store (i32.const 0) (local.get 0))", i%97))
+	}
+	for _, tier := range []wasmjit.Tier{wasmjit.TierBaseline, wasmjit.TierOptimized} {
+		fields := "(memory 1) (func (return_call 0))" + source.String()
+		cached := sandboxWith(t, wasmjit.Config{Tier: tier, Jobs: 1, CacheDir: filepath.Join(t.TempDir(), "cache")})
+		succeeded(cached.engine.Precompile(t.Context(), succeeded(text.Parse([]byte(fields)))))
+		cached.equal(cached.compile(fields).Stats().Cached, funcs+1)
+		instances := [...]*wasmjit.Instance{cached.load(fields, nil), newSandbox(t, tier).load(fields, nil)}
+		for i := range funcs {
+			var traces [len(instances)]string
+			for j, in := range instances {
+				trap, _ := errors.AsType[*wasmjit.Trap](errorOf(i32Func(in, fmt.Sprint(i))(t.Context(), -1)))
+				traces[j] = trap.StackTrace()
+			}
+			cached.equal(traces[0], traces[1])
+		}
+	}
+}
+
+// The command leaves DWARF unread when it compiles, and whoever reads it must still find the entry.
+func TestCacheIgnoresDWARF(t *testing.T) {
+	s := newShell(t)
+	write := func(name, section string, result int) {
+		source := fmt.Sprintf(`(@custom %q (before first) %q) (func (export "f") (result i32) i32.const %d)`, section, strings.Repeat("a", 9000), result)
+		succeeded(0, os.WriteFile(filepath.Join(s.folder, name), succeeded(text.Parse([]byte(source))), 0o666))
+	}
+	write("one.wasm", ".debug_str", 1)
+	write("two.wasm", ".debug_str", 2)
+	write("three.wasm", ".other_str", 1)
+	outcome{stdout: `1 optimized .*\n`}.check(t, s.cachingCommand(t, "compile one.wasm"))
+	outcome{0, "1\n", statsWith(`1 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f one.wasm"))
+	outcome{0, "2\n", statsWith(`0 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f two.wasm"))
+	outcome{0, "1\n", statsWith(`0 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f three.wasm"))
 }
 
 func TestCacheRebuildsDamagedEntries(t *testing.T) {
