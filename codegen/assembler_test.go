@@ -44,9 +44,9 @@ func TestOffsetMapInAnyOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
 	for range 200 {
 		n := r.Uint32N(30)
-		m.Cuts = m.Cuts[:0]
+		m.Reset()
 		for i := range n {
-			m.Cuts = append(m.Cuts, Cut{End: 10 * (i + 1), Removed: 3 * (i + 1)})
+			m.Add(Cut{End: 10 * (i + 1), Removed: 3 * (i + 1)})
 		}
 		for range 100 {
 			pc := r.Uint32N(10*n + 20)

@@ -3,11 +3,14 @@ package codegen
 // OffsetMap takes offsets in a function to where they lie once some of its
 // instructions have shrunk or grown. It is monotone.
 type OffsetMap struct {
-	// Cuts ascend by End.
+	// Cuts ascend by End, which only Add may set.
 	Cuts []Cut
-	// last is the previous answer of Rank: most tables are mapped in order.
-	last int
+	// ranks spares a search: it holds the number of cuts that end before each bucket from base on.
+	ranks []uint32
+	base  uint32
 }
+
+const bucketSize = 32
 
 // Cut is an instruction that may shrink.
 type Cut struct {
@@ -15,24 +18,34 @@ type Cut struct {
 	Removed uint32 // bytes saved by it and by all before it; growth wraps around
 }
 
+// Reset makes m the identity.
+func (m *OffsetMap) Reset() { m.Cuts, m.ranks = m.Cuts[:0], m.ranks[:0] }
+
+// Add appends a cut.
+func (m *OffsetMap) Add(c Cut) {
+	if len(m.Cuts) == 0 {
+		m.base = c.End / bucketSize
+	}
+	for m.base+uint32(len(m.ranks)) <= c.End/bucketSize {
+		m.ranks = append(m.ranks, uint32(len(m.Cuts)))
+	}
+	m.Cuts = append(m.Cuts, c)
+}
+
 // Rank returns the number of cuts that end at or before pc.
 func (m *OffsetMap) Rank(pc uint32) int {
-	low, high := 0, len(m.Cuts)
-	if last := m.last; last <= high && (last == 0 || m.Cuts[last-1].End <= pc) {
-		low = last
-		if near := last + 2; near < high && m.Cuts[near].End > pc {
-			high = near
-		}
+	bucket := int(pc/bucketSize) - int(m.base)
+	if bucket < 0 {
+		return 0
 	}
-	for low < high {
-		if mid := (low + high) >> 1; m.Cuts[mid].End <= pc {
-			low = mid + 1
-		} else {
-			high = mid
-		}
+	if bucket >= len(m.ranks) {
+		return len(m.Cuts)
 	}
-	m.last = low
-	return low
+	rank := int(m.ranks[bucket])
+	for rank < len(m.Cuts) && m.Cuts[rank].End <= pc {
+		rank++
+	}
+	return rank
 }
 
 // Removed returns the bytes saved by the first rank cuts.

@@ -30,9 +30,9 @@ func (m *Masm) addSpan(s span) {
 // relax gives each span its size, starting with every branch short and growing
 // those that do not reach, and then moves the code once.
 func (m *Masm) relax() {
-	m.offsets.Cuts = m.offsets.Cuts[:0]
+	m.offsets.Reset()
 	for _, s := range m.spans {
-		m.offsets.Cuts = append(m.offsets.Cuts, codegen.Cut{End: s.at + uint32(s.long)})
+		m.offsets.Add(codegen.Cut{End: s.at + uint32(s.long)})
 	}
 	for i := range m.spans {
 		if s := &m.spans[i]; s.target != codegen.NoLabel {

@@ -95,11 +95,11 @@ func (m *Masm) lengthen() {
 
 // mapGrowth sets the offset map from the fixups' kinds, and returns the bytes that they add.
 func (m *Masm) mapGrowth() (added uint32) {
-	m.offsets.Cuts = m.offsets.Cuts[:0]
+	m.offsets.Reset()
 	for _, f := range m.Fixups() {
 		if f.Kind != 0 {
 			added += uint32(f.Kind) * instSize
-			m.offsets.Cuts = append(m.offsets.Cuts, codegen.Cut{End: f.At + instSize, Removed: -added})
+			m.offsets.Add(codegen.Cut{End: f.At + instSize, Removed: -added})
 		}
 	}
 	return added

@@ -77,7 +77,7 @@ func (l *loop) absorb(pressure [2]int32, calls bool) {
 func (a *Allocator) gatherOut(id ir.BlockID) {
 	f := a.f.IR
 	a.tick++
-	a.out = a.out[:0]
+	values, tick, out := a.values, a.tick, a.out[:0] // which Go would load again after each store
 	for e := f.Blocks[id].FirstSucc; e < f.Blocks[id].EndSucc; e++ {
 		edge, args := &f.Edges[e], a.f.Args(e)
 		weight := edge.Prob
@@ -86,18 +86,19 @@ func (a *Allocator) gatherOut(id ir.BlockID) {
 		}
 		entries := a.entriesOf(edge.To)
 		for i := range entries {
-			v := source(args, i, &entries[i])
-			val := &a.values[v]
-			if val.stamp != a.tick {
-				if a.isConst(v) {
-					continue
+			v, heat := source(args, i, &entries[i]), weight*entries[i].heat
+			switch val := &values[v]; {
+			case val.stamp == tick:
+				if val.heat += heat; val.heat > 1 {
+					val.heat = 1
 				}
-				val.stamp, val.heat = a.tick, 0
-				a.out = append(a.out, v)
+			case val.web != 0: // no constant
+				val.stamp, val.heat = tick, heat
+				out = append(out, v)
 			}
-			val.heat = min(val.heat+weight*entries[i].heat, 1)
 		}
 	}
+	a.out = out
 }
 
 // minHeat is where heat is cut to zero, well before floats become slow.
@@ -121,8 +122,12 @@ func (a *Allocator) scan(id ir.BlockID) {
 	f, span := a.f, a.f.Blocks[id].Insts
 	a.tally, a.liveRefs = [2]int32{}, a.liveRefs[:0]
 	for _, v := range a.out {
-		a.values[v].next = distance(span.End-span.First) + distanceOf(a.values[v].heat)
-		a.becomeLive(v)
+		val := &a.values[v]
+		if val.next = distance(span.End-span.First) + distanceOf(val.heat); val.isRef || a.isShared(val) {
+			a.becomeLive(v)
+		} else {
+			a.tally[val.class&1]++
+		}
 	}
 	pressure, call := a.tally, never
 	for i := int(span.End - span.First - 1); i >= 0; i-- {
