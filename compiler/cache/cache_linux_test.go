@@ -3,6 +3,7 @@ package cache
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -264,6 +265,20 @@ func TestKeyCoversEverything(t *testing.T) {
 	for _, i := range []int{0, len(f.producer) - 1} {
 		f.producer[i] ^= 1
 		expectNew("another producer", f.Key(module, "a", 2))
+	}
+}
+
+// Without the size, the pieces that are hashed would be the same.
+func TestKeyTellsSkippedDWARFFromNone(t *testing.T) {
+	const dwarfSize, heading = 5000, 64
+	custom := func(module []byte, name string, size int) []byte {
+		module = append(binary.AppendUvarint(append(module, 0), uint64(size)), byte(len(name)))
+		return append(append(module, name...), make([]byte, size-1-len(name))...)
+	}
+	module := custom([]byte("\x00asm\x01\x00\x00\x00"), "padding", hashChunk-heading-12)
+	module = custom(module, ".debug_info", dwarfSize)
+	if f := newFolder(t, 0); f.Key(module, "a", 1) == f.Key(module[:hashChunk], "a", 1) {
+		t.Error("a module and its truncation have one key")
 	}
 }
 
