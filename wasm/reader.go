@@ -191,8 +191,8 @@ func (r *Reader) Catch(err *error) {
 // Next reads the opcode of the next instruction.
 func (r *Reader) Next() Op { return r.oneByteOpOr((*Reader).longOp) }
 
-// Stride does what Next does now and then, and returns the offset before which Step can
-// take its place. That is beyond Position.
+// Stride polls if that is due and refuses a body that has run out, as Next does. It returns
+// the offset before which Step can take Next's place, which is beyond Position.
 func (r *Reader) Stride() int {
 	if r.pos >= len(r.unpolled) {
 		r.peek()
@@ -258,11 +258,11 @@ func (r *Reader) Poll() {
 	}
 }
 
-// uses records the feature of op. Next does so for the prefixed opcodes, which
-// leaves the few others to their methods.
+// uses records the feature of op. Next and Prefixed do so for the prefixed opcodes,
+// which leaves the few others to their methods.
 func (r *Reader) uses(op Op) { r.Features |= op.Info().Feature }
 
-// Offset returns the offset in the module of the instruction that Next last read.
+// Offset returns the offset in the module of the instruction that Next or Step last read.
 func (r *Reader) Offset() uint32 { return uint32(r.at) }
 
 // Depth returns the number of open frames: 1 after Reset and 0 after the last End.

@@ -16,7 +16,8 @@ func (c *Compiler) body() bool {
 	return false
 }
 
-// pause does what is due before the next instruction, and returns the offset at which more is.
+// pause polls, marks the position and charges fuel, where those are due before the next
+// instruction. It returns the offset at which one of them may be due again.
 func (c *Compiler) pause() (next int) {
 	r := &c.reader
 	end, at := r.Stride(), r.Position()

@@ -8,7 +8,8 @@ import (
 )
 
 // copies is what the lowest sixteen registers, which are allocated first, hold at a label.
-// Each has a byte, as in registers.holds, so that all are compared at once.
+// Each has a byte, as in registers.holds, so that all are compared at once. A label
+// gives up the copies in other registers, and so all those of floats and vectors.
 type copies struct{ low, high uint64 }
 
 var uncopied = copies{0x0706050403020100, 0x0f0e0d0c0b0a0908}
@@ -30,7 +31,8 @@ func nonzeroBytes(x uint64) uint64 { return (x&lowBits + lowBits | x) & topBits 
 // sameOr returns the bytes that a and b share, and elsewhere those of other.
 func sameOr(a, b, other uint64) uint64 { return a ^ (a^other)&(nonzeroBytes(a^b)>>7*0xff) }
 
-// regsWithLocals has bit i set if byte i of x is a local.
+// regsWithLocals has bit i set if byte i of x is a local. Of the sources that a register
+// can hold, only those have one of the top two bits set.
 func regsWithLocals(x uint64) codegen.RegSet {
 	const gather = 0x0002040810204081
 	return codegen.RegSet((x | x<<1) & topBits * gather >> 56)

@@ -35,7 +35,7 @@ func (c *Compiler) addLocal(k wasm.Kind, home int32) value {
 	return l
 }
 
-// setLocal pops the top entry into a local, and returns the value that stands for that.
+// setLocal pops the top entry into a local, and returns the entry that reads the local.
 func (c *Compiler) setLocal(index uint32) value {
 	l, in := c.locals[index], c.inputs()
 	if in[top-1]&^marks == l || in[top-2]&settled == 0 {

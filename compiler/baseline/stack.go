@@ -83,7 +83,7 @@ func (c *Compiler) pop() value {
 	return v
 }
 
-// popTo leaves only settled entries.
+// popTo cuts the stack down to a block's height, below which no entry has a register.
 func (c *Compiler) popTo(height int32) { c.stack, c.busy = c.stack[:height], 0 }
 
 // release pops n entries, which are in the registers regs or in none.

@@ -27,6 +27,7 @@ const (
 )
 
 // A mark on an entry speaks for those below it too, so popping needs no bookkeeping.
+// Whoever makes it untrue of an entry must pop or unmark all those above.
 const (
 	// settled entries are constants or in their slots.
 	settled value = 1 << (16 + iota)
