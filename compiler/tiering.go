@@ -26,10 +26,10 @@ import (
 const (
 	// A miss compiles this much besides the function: about what a miss costs.
 	missBytes = 2 << 10
-	// A function is hot after baseCount calls and turns, and more for each of its
-	// bytes: many more if compiling takes time away from the guest.
-	baseCount                           = 1000
-	countPerByte, countPerByteOnOneCore = 2, 12
+	// A function is hot after some calls and turns, and more for its bytes: many
+	// more if compiling takes time away from the guest.
+	baseCount, bytesPerCount                  = 300, 2
+	baseCountOnOneCore, countPerByteOnOneCore = 1000, 12
 	// retryCount is the wait before a queued function asks again.
 	retryCount = 5000
 	// hotBatchBytes closes a background batch; its functions all wait for the last.
@@ -94,9 +94,9 @@ func (t *tiering) budget(index uint32) int32 {
 	case t.options.TierUpAfter > 0:
 		return t.options.TierUpAfter - 1
 	case t.jobs == 1:
-		return baseCount + countPerByteOnOneCore*int32(t.size(index))
+		return baseCountOnOneCore + countPerByteOnOneCore*int32(t.size(index))
 	}
-	return baseCount + countPerByte*int32(t.size(index))
+	return baseCount + int32(t.size(index))/bytesPerCount
 }
 
 // Compile implements rt.Supplier.
