@@ -6,11 +6,12 @@ import (
 	"github.com/wasmjit/wasmjit/codegen/abi"
 )
 
-// array is a view of an array's elements, which holds until something is allocated.
+// array is a view of an array's elements, which holds until something is allocated. It
+// has four words, so that Go keeps it in registers.
 type array struct {
-	ref   uint64
-	shape *abi.Object
-	bytes []byte
+	ref         uint64
+	shape       *abi.Object
+	start, size uintptr
 }
 
 // arrayPart returns count elements of an array from start.
@@ -22,10 +23,11 @@ func arrayPart(ref, start, count uint64) (array, error) {
 		return array{}, &Trap{Kind: abi.TrapArrayBounds}
 	}
 	shape := shapeOf(ref)
-	return array{ref, shape, bytesAt(uintptr(ref+abi.ArrayElems+start<<shape.Shift), uintptr(count<<shape.Shift))}, nil
+	return array{ref, shape, uintptr(ref + abi.ArrayElems + start<<shape.Shift), uintptr(count << shape.Shift)}, nil
 }
 
-func (a array) refs() []uint64 { return sliceAt[uint64](addressOfElems(a.bytes), len(a.bytes)/8) }
+func (a array) bytes() []byte  { return bytesAt(a.start, a.size) }
+func (a array) refs() []uint64 { return sliceAt[uint64](a.start, int(a.size/8)) }
 
 // written must follow any write to the view, even one that was cut short.
 func (s *Store) written(a array) {
@@ -39,8 +41,9 @@ func (s *Store) fillArray(ctx context.Context, ref, to, count uint64, value [2]u
 	if err != nil {
 		return err
 	}
-	defer s.written(dst)
-	return repeat(ctx, dst.bytes, lowBytes(value[:], dst.shape.Shift))
+	err = repeat(ctx, dst.bytes(), lowBytes(value[:], dst.shape.Shift))
+	s.written(dst)
+	return err
 }
 
 func (s *Store) copyArray(ctx context.Context, dstRef, to, srcRef, from, count uint64) error {
@@ -55,8 +58,9 @@ func (s *Store) copyArray(ctx context.Context, dstRef, to, srcRef, from, count u
 	if err != nil {
 		return err
 	}
-	defer s.written(dst)
-	return move(ctx, dst.bytes, src.bytes, to > from)
+	err = move(ctx, dst.bytes(), src.bytes(), to > from)
+	s.written(dst)
+	return err
 }
 
 // initArray copies from a data segment, or else from an element segment.
@@ -69,11 +73,12 @@ func (in *Instance) initArray(ctx context.Context, isData bool, ref, to, from, c
 		return err
 	}
 	if isData {
-		defer fromLittleEndian(dst.bytes, dst.shape.Shift)
-		return move(ctx, dst.bytes, in.data(segment)[from:][:len(dst.bytes)], false)
+		defer fromLittleEndian(dst.bytes(), dst.shape.Shift)
+		return move(ctx, dst.bytes(), in.data(segment)[from:][:len(dst.bytes())], false)
 	}
-	defer in.store.written(dst)
-	return in.readElems(ctx, dst.refs(), segment, from)
+	err = in.readElems(ctx, dst.refs(), segment, from)
+	in.store.written(dst)
+	return err
 }
 
 func (in *Instance) checkSegment(isData bool, segment uint32, from, count uint64, shift uint8) error {

@@ -4,7 +4,7 @@
 //	go run -C bench ./sweep [PATTERN]
 //
 // It prints nanoseconds for each case whose name matches, those where wasmjit fares worst
-// last. It needs node on PATH.
+// last. It needs Node.js 26 on PATH.
 package main
 
 import (

@@ -110,13 +110,17 @@ func (l *Lowering) macro(op codegen.MacroOp, inputs uint8, result wasm.Kind, pla
 	l.Macro(codegen.Macro{Op: op, Inputs: inputs, Result: result, Place: place})
 }
 
+func (l *Lowering) drop(n int) {
+	for range n {
+		l.Drop()
+	}
+}
+
 // slide drops the n entries below the top one.
 func (l *Lowering) slide(n int) {
 	if n > 0 {
 		l.Put(n)
-		for range n - 1 {
-			l.Drop()
-		}
+		l.drop(n - 1)
 	}
 }
 

@@ -113,9 +113,7 @@ func (l *Lowering) bulk(b, general abi.Builtin, depths ...int) {
 	l.End()
 	l.callOnCopies(b)
 	l.End()
-	for range 3 {
-		l.Drop()
-	}
+	l.drop(3)
 }
 
 // callOnCopies calls a builtin with the top three entries, which stay, and then zeros.

@@ -51,9 +51,7 @@ func (l *Lowering) assign(t wasm.ValType, offset int32) {
 		l.Macro(codegen.Macro{Op: codegen.MacroLog, Inputs: 3, N: uint64(offset)})
 		return
 	}
-	for range 3 {
-		l.Drop()
-	}
+	l.drop(3)
 }
 
 func (l *Lowering) object(op wasm.Op) {
@@ -96,8 +94,8 @@ func (l *Lowering) object(op wasm.Op) {
 	case wasm.ClassArrayFill:
 		l.fill(r.ArrayFill())
 	case wasm.ClassArrayCopy:
-		r.ArrayCopy()
-		l.builtin(abi.ArrayCopy, wasm.KindNone)
+		to, _ := r.ArrayCopy()
+		l.copy(to)
 	default:
 		_, segment := r.ArrayInit(op)
 		l.builtin(abi.ArrayInitData+abi.Builtin(op-wasm.ArrayInitData), wasm.KindNone, segment)
@@ -206,7 +204,7 @@ func (l *Lowering) fillIfLong(typeIndex uint32) {
 	l.Const(wasm.KindI32, 0)
 	l.Pick(4)
 	l.Pick(4) // array 0 value length
-	l.fill(typeIndex)
+	l.fillInGo(typeIndex)
 	l.End()
 
 	l.Pick(2)
@@ -216,8 +214,8 @@ func (l *Lowering) fillIfLong(typeIndex uint32) {
 	l.Pick(2)
 }
 
-// fill consumes array, index, value and count.
-func (l *Lowering) fill(typeIndex uint32) {
+// fillInGo is fill by the runtime.
+func (l *Lowering) fillInGo(typeIndex uint32) {
 	elem := l.Module.Types[typeIndex].Fields[0].Type
 	l.half(elem, 1, 1)
 	l.half(elem, 2, 0)

@@ -1,0 +1,88 @@
+package tests
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/wasmjit/wasmjit"
+)
+
+// arrayRanges copies or fills a range of an array that holds 1, 2, 3 and so on, and digests the
+// array. Its verbs make an element from an i32, and an i32 from an element.
+const arrayRanges = `
+(type $box (struct (field i32)))
+(type $array (array (mut %[1]s)))
+(global $garbage (mut anyref) (ref.null any))
+(func $element (param i32) (result %[2]s) local.get 0 %[3]s)
+(func $new (result (ref $array)) (local $a (ref $array)) (local $i i32)
+  (local.set $a (array.new_default $array (i32.const 80)))
+  (loop (array.set $array (local.get $a) (local.get $i) (call $element (i32.add (local.get $i) (i32.const 1))))
+    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 80))))
+  (local.get $a))
+(func $digest (param $a (ref null $array)) (result i32) (local $i i32) (local $sum i32)
+  (global.set $garbage (struct.new_default $box))
+  (loop local.get $a local.get $i %[4]s (i32.mul (local.get $sum) (i32.const 31)) i32.add local.set $sum
+    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 80))))
+  (local.get $sum))
+(func (export "copy") (param $to i32) (param $from i32) (param $count i32) (result i32) (local $a (ref null $array))
+  (array.copy $array $array (local.tee $a (call $new)) (local.get $to) (local.get $a) (local.get $from) (local.get $count))
+  (call $digest (local.get $a)))
+(func (export "fill") (param $to i32) (param $value i32) (param $count i32) (result i32) (local $a (ref null $array))
+  (array.fill $array (local.tee $a (call $new)) (local.get $to) (call $element (local.get $value)) (local.get $count))
+  (call $digest (local.get $a)))`
+
+func TestShortArrayRanges(t *testing.T) {
+	elements := [][4]any{
+		{"i8", "i32", "i32.const 0x10000 i32.or", "array.get_u $array"},
+		{"i16", "i32", "i32.const 0x10000 i32.or", "array.get_u $array"},
+		{"i32", "i32", "", "array.get $array"},
+		{"f32", "f32", "f32.convert_i32_u", "array.get $array i32.trunc_f32_u"},
+		{"i64", "i64", "i64.extend_i32_u i64.const 0x100000001 i64.mul", "array.get $array i64.const 0x100000001 i64.div_u i32.wrap_i64"},
+		{"f64", "f64", "f64.convert_i32_u", "array.get $array i32.trunc_f64_u"},
+		{"v128", "v128", "i32x4.splat", "array.get $array i32x4.extract_lane 3"},
+		{"(ref null $box)", "(ref null $box)", "struct.new $box", "array.get $array struct.get $box 0"},
+	}
+	inSandboxes(t, func(s sandbox) {
+		for i, element := range append(elements, elements[len(elements)-1]) {
+			if i == len(elements) { // the array is then old, and its last element young
+				s = s.limited(wasmjit.Limits{CollectAlways: true})
+			}
+			in := s.load(fmt.Sprintf(arrayRanges, element[:]...), nil)
+			for _, name := range []string{"copy", "fill"} {
+				f := succeeded(wasmjit.Typed3[int32, int32, int32, int32](in.Func(name)))
+				for count := range int32(70) {
+					if i == len(elements) && count > 9 {
+						break
+					}
+					for _, r := range [][2]int32{{0, 3}, {5, 2}, {80 - count, 1}, {0, 80 - count}, {81 - count, 1}, {1, 81 - count}, {-1, 0}} {
+						got, err := f(s.Context(), r[0], r[1], count)
+						want, inBounds := rangeDigest(name, r[0], r[1], count)
+						if got != want || inBounds != (err == nil) {
+							s.Fatalf("%s of %s, %d and %d, count %d: got %d, %v; want %d", name, element[0], r[0], r[1], count, got, err, want)
+						}
+					}
+				}
+			}
+		}
+	})
+}
+
+func rangeDigest(name string, to, second, count int32) (sum int32, inBounds bool) {
+	var a [80]int32
+	if to < 0 || to+count > 80 || name == "copy" && second+count > 80 {
+		return 0, false
+	}
+	for i := range a {
+		a[i] = int32(i + 1)
+	}
+	if name == "copy" {
+		copy(a[to:], a[second:][:count])
+	} else {
+		copy(a[to:], slices.Repeat([]int32{second}, int(count)))
+	}
+	for _, v := range a {
+		sum = 31*sum + v
+	}
+	return sum, true
+}
