@@ -30,12 +30,17 @@ func (s *Store) NewGlobal(t GlobalType, v Value) (*Global, error) {
 func (g *Global) Type() GlobalType { return typeOfExtern[GlobalType](g) }
 
 // Get returns the global's value.
-func (g *Global) Get() (Value, error) {
+func (g *Global) Get() (v Value, err error) {
 	if g == nil {
-		return Value{}, ErrMissing
+		return v, ErrMissing
 	}
 	s := g.impl().Store()
-	return using(s, func() (Value, error) { return lift(s, g.Type().Type, g.impl().Get()), nil })
+	err = s.Use(func() error {
+		t, _ := g.impl().Type()
+		v = lift(s, t, g.impl().Get())
+		return nil
+	})
+	return v, err
 }
 
 // Set changes the value of a mutable global.
@@ -43,12 +48,13 @@ func (g *Global) Set(v Value) error {
 	if g == nil {
 		return ErrMissing
 	}
-	s, t := g.impl().Store(), g.Type()
-	if !t.Mutable {
+	s := g.impl().Store()
+	t, mutable := g.impl().Type()
+	if !mutable {
 		return fmt.Errorf("%w: the global is immutable", ErrType)
 	}
 	return s.Use(func() error {
-		bits, err := v.lower(s, t.Type)
+		bits, err := v.lower(s, t)
 		if err == nil {
 			g.impl().Set(bits)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/wasmjit/wasmjit/wasm"
+
 	rt "github.com/wasmjit/wasmjit/runtime"
 )
 
@@ -116,6 +118,10 @@ func lowerAll(s *rt.Store, slots []uint64, types []ValType, values []Value, what
 		return fmt.Errorf("%w: want %d %ss, got %d", ErrType, len(types), what, len(values))
 	}
 	for i, t := range types {
+		if v := &values[i]; v.typ == t && t.Kind() < wasm.KindV128 {
+			slots[0], slots = v.bits[0], slots[1:]
+			continue
+		}
 		bits, err := values[i].lower(s, t)
 		if err != nil {
 			return fmt.Errorf("%s %d: %w", what, i, err)
@@ -129,6 +135,10 @@ func lowerAll(s *rt.Store, slots []uint64, types []ValType, values []Value, what
 func liftAll(s *rt.Store, slots []uint64, types []ValType) []Value {
 	values := make([]Value, len(types))
 	for i, t := range types {
+		if t.Kind() < wasm.KindV128 {
+			values[i].typ, values[i].bits[0], slots = t, slots[0], slots[1:]
+			continue
+		}
 		var bits [2]uint64
 		slots = slots[copy(bits[:rt.Slots(t)], slots):]
 		values[i] = lift(s, t, bits)

@@ -32,10 +32,14 @@ func (g *Global) ExternType() *ExternType {
 	return &ExternType{Kind: wasm.ExternGlobal, Value: g.typ, Mutable: g.mutable}
 }
 
+// Type is ExternType without an allocation.
+func (g *Global) Type() (t wasm.ValType, mutable bool) { return g.typ, g.mutable }
+
 // Get returns the slots of the value.
 func (g *Global) Get() (bits [2]uint64) {
-	copy(bits[:], g.cell)
-	bits[0] &= meaningfulBits(g.typ.Kind())
+	if bits[0] = g.cell[0] & meaningfulBits(g.typ.Kind()); len(g.cell) > 1 {
+		bits[1] = g.cell[1]
+	}
 	return bits
 }
 
