@@ -2,7 +2,11 @@ package wasm
 
 // SkipDead validates instructions up to, but not including, the else or end
 // that closes the current frame.
-func (r *Reader) SkipDead() { r.skipWithin(r.Depth()) }
+func (r *Reader) SkipDead() {
+	if r.Peek() != End {
+		r.skipWithin(r.Depth())
+	}
+}
 
 // SkipRest validates what remains of the body.
 func (r *Reader) SkipRest() {
