@@ -56,3 +56,11 @@ func TestOffsetMapInAnyOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstRegister(t *testing.T) {
+	for r := range Reg(NumRegs) {
+		if alone, lowest := r.Set().First(), (^RegSet(0) << r).First(); alone != r || lowest != r {
+			t.Errorf("got %d and %d, want %d", alone, lowest, r)
+		}
+	}
+}

@@ -32,7 +32,16 @@ type RegSet uint64
 func (s RegSet) Has(r Reg) bool { return s>>r&1 != 0 }
 
 // First returns the lowest register of a set that is not empty.
-func (s RegSet) First() Reg { return Reg(bits.TrailingZeros64(uint64(s))) }
+// It multiplies, since Go would count zeros with an instruction that AMD's processors microcode.
+func (s RegSet) First() Reg { return byPosition[s&-s*deBruijn>>58] }
+
+// Each six adjacent bits of deBruijn differ, and byPosition says where they are.
+const deBruijn = 0x03f79d71b4cb0a89
+
+var byPosition = [NumRegs]Reg{
+	0, 1, 48, 2, 57, 49, 28, 3, 61, 58, 50, 42, 38, 29, 17, 4, 62, 55, 59, 36, 53, 51, 43, 22, 45, 39, 33, 30, 24, 18, 12, 5,
+	63, 47, 56, 27, 60, 41, 37, 16, 54, 35, 52, 21, 44, 32, 23, 11, 46, 26, 40, 15, 34, 20, 31, 10, 25, 14, 19, 9, 13, 8, 7, 6,
+}
 
 // Rest returns the set without its first register.
 func (s RegSet) Rest() RegSet { return s & (s - 1) }

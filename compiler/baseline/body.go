@@ -49,7 +49,6 @@ func (c *Compiler) stretch(end int) bool {
 			c.push(newValue(constant, wasm.KindI32, r.I32Const()))
 			continue
 		}
-		c.masm.Pos = r.Offset() - c.bodyStart
 		info := op.Info()
 		// A chain in order of frequency beats a jump table, as in the reader.
 		switch class := info.Class; {
@@ -59,11 +58,13 @@ func (c *Compiler) stretch(end int) bool {
 		case op == wasm.LocalSet:
 			c.setLocal(r.LocalSet())
 		case class == wasm.ClassLoad:
-			c.load(op, r.Load(op), info.Out)
+			c.locate()
+			c.load(op)
 		case op == wasm.LocalTee:
 			c.push(c.setLocal(r.LocalTee()))
 		case class == wasm.ClassStore:
-			c.store(op, r.Store(op))
+			c.locate()
+			c.store(op)
 		case op == wasm.End:
 			r.End()
 			if len(c.controls) == 1 {
@@ -85,6 +86,7 @@ func (c *Compiler) stretch(end int) bool {
 				c.pushConst(wasm.KindI64, n)
 			}
 		case op == wasm.Call:
+			c.locate()
 			c.call(r.Call())
 		case class == wasm.ClassCompare:
 			r.Binary(op)
@@ -103,8 +105,10 @@ func (c *Compiler) stretch(end int) bool {
 		case op == wasm.If:
 			c.ifArm(r.If(), nonZero)
 		case class == wasm.ClassInvalid:
+			c.locate()
 			c.rare(r.Prefixed())
 		case op != wasm.Nop:
+			c.locate()
 			c.rare(op)
 		}
 	}
@@ -122,9 +126,9 @@ func (c *Compiler) rare(op wasm.Op) {
 		r.Binary(op)
 		c.binary(op, info.Out)
 	case wasm.ClassLoad:
-		c.load(op, r.Load(op), info.Out)
+		c.load(op)
 	case wasm.ClassStore:
-		c.store(op, r.Store(op))
+		c.store(op)
 	case wasm.ClassDrop:
 		r.Drop()
 		c.pop()
@@ -187,3 +191,6 @@ func (c *Compiler) rare(op wasm.Op) {
 		}
 	}
 }
+
+// locate must come before any code that can trap or call.
+func (c *Compiler) locate() { c.masm.Pos = c.reader.Offset() - c.bodyStart }

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/wasmjit/wasmjit/codegen"
 )
@@ -49,8 +48,8 @@ func (r *registers) narrow(kept copies) {
 // restore replaces the current copies with those known at a label.
 func (r *registers) restore(known copies) {
 	r.narrow(known)
-	for set := uint32(r.copied); set != 0; set &= set - 1 {
-		reg := codegen.Reg(bits.TrailingZeros32(set))
+	for set := r.copied; set != 0; set = set.Rest() {
+		reg := set.First()
 		r.lastIn[r.holds[reg]] = reg
 	}
 }

@@ -23,6 +23,7 @@ func (c *Compiler) unary(op wasm.Op, result wasm.Kind) {
 	if c.own(&in[top], result, dst); op == wasm.I32WrapI64 || op == wasm.I64ExtendI32U {
 		c.masm.ZeroExtend(dst, a)
 	} else {
+		c.locate()
 		c.masm.Unary(op, dst, codegen.R(a))
 	}
 }
@@ -54,14 +55,15 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 
 // clobbering is binary for an operation that destroys registers.
 func (c *Compiler) clobbering(op wasm.Op, result wasm.Kind, form *codegen.Form) {
+	c.locate()
 	a, b := c.popPair()
 	c.clobber(form.Clobbers)
 	c.pushReg(result, form.Result)
 	c.masm.Binary(op, form.Result, a, b)
 }
 
-func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
-	offset := c.address(op, arg, 0)
+func (c *Compiler) load(op wasm.Op) {
+	offset, result := c.address(op, c.reader.Load(op), 0), op.Info().Out
 	in := c.inputs()
 	if offset > math.MaxInt32 || in[top].source() == constant {
 		index := c.popOperand()
@@ -76,8 +78,8 @@ func (c *Compiler) load(op wasm.Op, arg wasm.MemArg, result wasm.Kind) {
 	c.masm.LoadHeap(op, dst, index, int32(offset))
 }
 
-func (c *Compiler) store(op wasm.Op, arg wasm.MemArg) {
-	offset := c.address(op, arg, 1)
+func (c *Compiler) store(op wasm.Op) {
+	offset := c.address(op, c.reader.Store(op), 1)
 	if offset > math.MaxInt32 {
 		index, value := c.popPair()
 		c.masm.Store(op, c.masm.Heap(codegen.R(index), offset), value)

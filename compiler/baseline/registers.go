@@ -1,8 +1,6 @@
 package baseline
 
 import (
-	"math/bits"
-
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -57,7 +55,7 @@ func (c *Compiler) allocate(k wasm.Kind) codegen.Reg { return c.freeOr(k, (*Comp
 
 func (c *Compiler) freeOr(k wasm.Kind, evict func(*Compiler, wasm.Kind) codegen.Reg) codegen.Reg {
 	if free := c.usable[k%8] &^ (c.busy | c.copied); free != 0 {
-		return codegen.Reg(bits.TrailingZeros64(uint64(free)))
+		return free.First()
 	}
 	return evict(c, k)
 }
