@@ -73,7 +73,7 @@ func timeOurs(binary []byte, cases []benchCase) (results []result) {
 			return time.Since(start)
 		}
 		r := result{Name: c.name, Turns: 1, Ours: math.Inf(1)}
-		for took(r.Turns) < leastTime || took(r.Turns) < leastTime {
+		for min(took(r.Turns), took(r.Turns)) < leastTime { // one of two may be disturbed
 			r.Turns *= 2
 		}
 		for range repeats {
