@@ -53,6 +53,7 @@ func (c *Compiler) stretch(end int) bool {
 		// A chain in order of frequency beats a jump table, as in the reader.
 		switch class := info.Class; {
 		case class == wasm.ClassBinary:
+			c.locate()
 			r.Binary(op)
 			c.binary(op, info.Out)
 		case op == wasm.LocalSet:

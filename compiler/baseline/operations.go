@@ -55,7 +55,6 @@ func (c *Compiler) binary(op wasm.Op, result wasm.Kind) {
 
 // clobbering is binary for an operation that destroys registers.
 func (c *Compiler) clobbering(op wasm.Op, result wasm.Kind, form *codegen.Form) {
-	c.locate()
 	a, b := c.popPair()
 	c.clobber(form.Clobbers)
 	c.pushReg(result, form.Result)
