@@ -9,14 +9,14 @@ import (
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
-// The baseline notes a position only where it may be needed, and which operations
-// it treats apart depends on the machine.
+// The baseline notes a position only where it may be needed, and the optimizer fuses
+// loads into operations. Both depend on the machine.
 func TestRuntimeStackTracesPlaceEveryNumericTrap(t *testing.T) {
 	interpreter := newSandbox(t, wasmjit.TierInterpreter)
 	inSandboxes(t, func(s sandbox) {
 		for op := range wasm.Op(wasm.NumOps) {
 			info := op.Info()
-			operands := map[wasm.Class]string{wasm.ClassUnary: "%[1]s.const nan", wasm.ClassBinary: "%[1]s.const 1 (%[1]s.load (local.get 0))"}[info.Class]
+			operands := map[wasm.Class]string{wasm.ClassUnary: "(%[1]s.store (i32.const 8) (%[1]s.const nan)) (%[1]s.load offset=8 (local.get 0))", wasm.ClassBinary: "%[1]s.const 1 (%[1]s.load (local.get 0))"}[info.Class]
 			if !info.Traps || operands == "" {
 				continue
 			}

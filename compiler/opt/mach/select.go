@@ -181,10 +181,16 @@ func (s *Selector) macro(in *ir.Inst) {
 	s.SavesContext = s.SavesContext || m.Op == codegen.MacroSaveContext
 }
 
+// takesLoad reports whether op can absorb a load. One that traps cannot, since the
+// two would share a position, and a stack trace would blame the load for both.
+func takesLoad(op ir.Op) bool {
+	return target.Form(op).Has(codegen.TakesMem) && !ir.Properties(op).Has(ir.Traps)
+}
+
 func (s *Selector) unary(in *ir.Inst) {
 	form := target.Form(in.Op)
 	s.applyForm(form)
-	if form.Has(codegen.TakesMem) && s.canAbsorb(in.X()) {
+	if takesLoad(in.Op) && s.canAbsorb(in.X()) {
 		s.useLoad(in.X())
 		return
 	}
@@ -198,11 +204,11 @@ func (s *Selector) binary(in *ir.Inst) {
 	if commutes && form.Has(codegen.Tied) {
 		s.inst.Tied = 2
 	}
-	if commutes && form.Has(codegen.TakesMem) && !s.IR.Insts[y].IsConst() && !s.canAbsorb(y) && s.canAbsorb(x) {
+	if commutes && takesLoad(in.Op) && !s.IR.Insts[y].IsConst() && !s.canAbsorb(y) && s.canAbsorb(x) {
 		x, y = y, x
 	}
 	s.use(s.low(x, in.Type), InReg)
-	if form.Has(codegen.TakesMem) && s.canAbsorb(y) {
+	if takesLoad(in.Op) && s.canAbsorb(y) {
 		s.useLoad(y)
 	} else {
 		s.useAs(s.low(y, in.Type), form.Flags)
