@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/wasmjit/wasmjit/wasm/numeric"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 )
@@ -105,7 +107,7 @@ func (m *Masm) inHeap(e Enc, r, index Reg, disp, imm int32) {
 	}
 	// The base needs a REX, so a byte register needs no further care.
 	const fixed = rexB | rmSIB<<16 | uint32(MemoryReg&7)<<24
-	mod := flag(disp != 0) + flag(!fitsInt8(disp))
+	mod := uint32(numeric.Bool(disp != 0) + numeric.Bool(!fitsInt8(disp)))
 	head, escape := plainHead(e, r)|regFields[index&15].index|fixed|mod<<22, uint32(e&map0F>>mapShift)
 	w, pc, n := m.Window(), m.PC(), 4+escape
 	w[0], w[1] = byte(head), 0x0f
@@ -115,13 +117,6 @@ func (m *Masm) inHeap(e Enc, r, index Reg, disp, imm int32) {
 	binary.LittleEndian.PutUint32(w[n&15:][:4], uint32(imm))
 	m.Advance(n + e.immSize())
 	m.AddSiteAt(pc, abi.TrapMemoryBounds)
-}
-
-func flag(b bool) uint32 {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // withImm returns one of ADD, OR, AND, SUB, XOR and CMP in its shorter form for an immediate.

@@ -3,6 +3,7 @@ package baseline
 import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/numeric"
 )
 
 // placeLocals gives every local its home and its first value.
@@ -60,16 +61,9 @@ func (c *Compiler) setLocal(index uint32) value {
 
 func (c *Compiler) dropCopy(l value) {
 	r, ok := c.find(l)
-	all := -bit(ok) // no processor could predict a branch on this
+	all := -numeric.Bool(ok) // no processor could predict a branch on this
 	c.holds[r] ^= (source(r) ^ l.source()) & source(all)
 	c.copied &^= only(r) & codegen.RegSet(all)
-}
-
-func bit(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // adopt makes a register that is not busy the copy of a local that has none, if it may have one.

@@ -4,6 +4,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/target"
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/numeric"
 )
 
 // registers says what each register holds. One that is neither busy nor a copy is
@@ -66,7 +67,7 @@ func (c *Compiler) evict(k wasm.Kind) codegen.Reg {
 	usable := c.usable[k%8]
 	for _, v := range c.inputs() {
 		r, ok := c.find(v)
-		usable &^= codegen.RegSet(bit(ok)) << (r % codegen.NumRegs)
+		usable &^= codegen.RegSet(numeric.Bool(ok)) << (r % codegen.NumRegs)
 	}
 	if set := usable & c.copied; set != 0 {
 		if later := set &^ (only(c.evicted)<<1 - 1); later != 0 {
