@@ -176,6 +176,6 @@ func ExampleLimits() {
 	_, err = store.Instantiate(ctx, must(engine.Compile(ctx, binary(`(module (func $spin (loop (br 0))) (start $spin))`))), nil)
 	fmt.Println(errors.Is(err, wasmjit.ErrFuel), err)
 	// Output:
-	// true limit exceeded: the store may have 1048576 bytes of linear memory
+	// true limit exceeded: the store may have 1048576 bytes of linear memory, and has no room for 100 pages more
 	// true out of fuel
 }

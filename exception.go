@@ -70,7 +70,12 @@ func (e *Exception) Tag() *Tag { return e.orEmpty().tag }
 // Args returns the values that the exception carries.
 func (e *Exception) Args() []Value { return slices.Clone(e.orEmpty().args) }
 
-func (e *Exception) Error() string { return fmt.Sprint("uncaught wasm exception: ", e.orEmpty().args) }
+func (e *Exception) Error() string {
+	if args := e.orEmpty().args; len(args) > 0 {
+		return fmt.Sprint("uncaught wasm exception with the values ", args)
+	}
+	return "uncaught wasm exception"
+}
 
 // As is how the engine recognizes an exception that a host function returns.
 func (e *Exception) As(target any) bool {

@@ -42,6 +42,9 @@ func FuncRefValue(f *Func) Value { return reference(FuncRef, f) }
 // ExnRefValue returns a reference to e, or the null exnref if e is nil.
 func ExnRefValue(e *Exception) Value { return reference(ExnRef, (*Object)(e.orEmpty().handle)) }
 
+// NullValue returns the null reference that suits a type. For a number's type it returns zero.
+func NullValue(t ValType) Value { return Value{typ: valueType(t)} }
+
 func reference[T any](t ValType, p *T) Value {
 	if p == nil {
 		return Value{typ: t}

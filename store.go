@@ -19,7 +19,7 @@ type Limits struct {
 	// is 1 GiB. Live objects may take nearly half, since the collector copies them.
 	// Whatever the limit, a table has at most 2^28 elements.
 	Heap uint64
-	// Stack bounds the guest's stack; the default is 8 MiB, the most 255 MiB.
+	// Stack bounds the guest's stack; the default is 8 MiB, the most [MaxStack].
 	Stack uint64
 	// Fuel is how many instructions the guests may run, after which a call ends with
 	// [ErrFuel]; by default there is no end. It needs [Config.Fuel].
@@ -27,6 +27,9 @@ type Limits struct {
 	// CollectAlways collects garbage at every allocation, which suits tests.
 	CollectAlways bool
 }
+
+// MaxStack is the largest [Limits.Stack], 255 MiB.
+const MaxStack = rt.MaxStack
 
 // Store owns instances that may be linked to each other, and their memories,
 // tables and globals. All of them live until the Store is closed, or until nothing

@@ -55,6 +55,9 @@ type Code struct{ impl rt.Code }
 // Sampled is for package sampler alone, and may change.
 func Sampled(c rt.Code) Code { return Code{c} }
 
+// ChecksOf is for package sampler alone too. It needs the code of a function.
+func ChecksOf(c Code) codegen.Checks { return c.impl.Batch.Module.Checks }
+
 // Addr returns the address of the first instruction.
 func (c Code) Addr() uintptr { return c.impl.Addr() }
 

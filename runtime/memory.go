@@ -125,7 +125,7 @@ func (s *Store) addMemory(l *linear) *Memory {
 // checkRoom refuses pages beyond the store's limit, or beyond so many free bytes of a mapping.
 func (s *Store) checkRoom(pages, free uint64) error {
 	if pages > min(s.limits.Memory-s.memoryUsed, free)/wasm.PageSize {
-		return fmt.Errorf("%w: the store may have %d bytes of linear memory", ErrLimit, s.limits.Memory)
+		return fmt.Errorf("%w: the store may have %d bytes of linear memory, and has no room for %d pages more", ErrLimit, s.limits.Memory, pages)
 	}
 	return nil
 }

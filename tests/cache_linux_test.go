@@ -169,7 +169,7 @@ func TestCacheIgnoresDWARF(t *testing.T) {
 	write("two.wasm", ".debug_str", 2)
 	write("three.wasm", ".other_str", 1)
 	outcome{stdout: `1 optimized .*\n`}.check(t, s.cachingCommand(t, "compile one.wasm"))
-	outcome{0, "1\n", statsWith(`1 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f one.wasm"))
+	outcome{0, "1\n", statsWith(`1 function found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f one.wasm"))
 	outcome{0, "2\n", statsWith(`0 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f two.wasm"))
 	outcome{0, "1\n", statsWith(`0 functions found`)}.check(t, s.cachingCommand(t, "run --stats --invoke f three.wasm"))
 }

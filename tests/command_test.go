@@ -44,7 +44,13 @@ var commandFiles = map[string]string{
 	"names.wat":   `(func $"\1b[2J\nfake" (export "\1b[2J\nfake") (export "f") unreachable)`,
 	"imports.wat": `(import "\1b[2J" "f" (func)) (func (export "_start"))`,
 	"start.wat":   `(func $spin (loop (br 0))) (start $spin) (func (export "_start"))`,
-	"invalid.wat": `(func (result i32))`,
+	"invalid.wat": "(func (result i32)\n  (i32.add (i32.const 1) (i64.const 2)))",
+	"legacy.wat":  `(func try catch_all end)`,
+	"page.wasm":   "<!DOCTYPE html>",
+	"large.wat":   `(memory 17) (table 200 funcref) (func (export "_start"))`,
+	"throw.wat":   `(tag $t (param i32)) (func (export "_start") (throw $t (i32.const 7)))`,
+	"nulls.wat": `(type $s (struct)) (type $f (func))
+		(func (export "f") (param anyref (ref null $s) (ref null $f) exnref) (result anyref) local.get 1)`,
 	"syntax.wat":  "(module\n  (func i32.bogus))",
 	"future.wat":  `(type $s (struct)) (func (export "_start") (drop (struct.new $s)))`,
 	"empty.wasm":  "",
@@ -153,38 +159,46 @@ func TestCommandRun(t *testing.T) {
 		"--invoke=exit exit.wat 0":         {},
 		"--invoke=exit exit.wat 256":       {status: 1},
 
-		"reactor.wat":                            failsWith(`no _start.*--invoke=NAME among "_initialize" "count" "numbers" "others"`),
-		"--invoke=absent start.wat":              failsWith(`no exported function "absent".*"_start"`),
-		"--invoke=twice user.wat":                failsWith(`unknown import "lib" "count".*--preload=lib=MODULE`),
-		"--preload=lib=invalid.wat hello.wat":    failsWith(`invalid.wat: invalid module`),
-		"absent.wasm":                            failsWith(`absent.wasm: no such file`),
-		"data":                                   failsWith(`data: is a directory`),
-		"empty.wasm":                             failsWith(`the file is empty`),
-		"other.wasm":                             failsWith(`neither a WebAssembly binary nor UTF-8 text`),
-		"part.wasm":                              failsWith(`component`),
-		"syntax.wat":                             failsWith(`syntax.wat:2:9: .*i32.bogus`),
-		"future.wat":                             {},
-		"--dir=absent hello.wat":                 failsWith(`cannot mount "absent": no such file`),
-		"names.wat":                              failsWith(`"\\x1b\[2J\\nfake"`),
-		"imports.wat":                            failsWith(`--preload=\\x1b\[2J=MODULE`),
-		"--invoke=f names.wat":                   {134, "", `wasmjit: .*unreachable.*\n +0: \?\[2J\?fake .*\n`},
-		"":                                       misused(`needs a module`),
-		"--tier=interp --perf hello.wat":         misused(`use --profile`),
-		"--tier=turbo hello.wat":                 misused(`want auto, baseline, opt or interp`),
-		"--fuel=1 hello.wat":                     {124, "", `wasmjit: out of fuel\n`},
-		"--bogus=1 hello.wat":                    misused(`not defined: -bogus`),
-		"--timeout=5 hello.wat":                  misused(`with a unit`),
-		"--jobs=0 hello.wat":                     misused(`1 or more`),
-		"--dir=::/ hello.wat":                    misused(`want HOST`),
-		"--env==1 hello.wat":                     misused(`want KEY`),
-		"--preload=lib hello.wat":                misused(`want NAME=MODULE`),
-		"--preload=a=b --preload=a=c hello.wat":  misused(`already taken`),
-		"hello.wat --perf=bogus":                 misused(`unknown perf mode`),
-		"hello.wat --perf-dir":                   misused(`needs an argument`),
-		"hello.wat --perf-dir=out":               misused(`needs --perf`),
-		"--invoke=exit exit.wat":                 misused(`want 1 arguments, got 0`),
-		"--invoke=exit exit.wat 4294967296":      misused(`not a value of type i32`),
-		"--invoke=others reactor.wat 0xg00 null": misused(`not a value of type v128`),
+		"reactor.wat":                              failsWith(`no _start.*--invoke=NAME among "_initialize" "count" "numbers" "others"`),
+		"--invoke=absent start.wat":                failsWith(`no exported function "absent".*"_start"`),
+		"--invoke=twice user.wat":                  failsWith(`unknown import "lib" "count".*--preload=lib=MODULE`),
+		"--preload=lib=invalid.wat hello.wat":      failsWith(`invalid.wat:2:3: invalid module`),
+		"absent.wasm":                              failsWith(`absent.wasm: no such file`),
+		"data":                                     failsWith(`data: is a directory`),
+		"empty.wasm":                               failsWith(`the file is empty`),
+		"other.wasm":                               failsWith(`not a module`),
+		"page.wasm":                                failsWith(`not a module`),
+		"legacy.wat":                               failsWith(`legacy.wat:1:7: .*legacy exception handling.*wasm-opt`),
+		"throw.wat":                                failsWith(`uncaught wasm exception with the values \[7\]`),
+		"reactor.wat --invoke=count":               failsWith(`put --invoke before the module`),
+		"--max-memory=1M large.wat":                failsWith(`no room for 17 pages more; see --max-memory`),
+		"--max-heap=1K large.wat":                  failsWith(`1024 bytes of tables and objects.*--max-heap`),
+		"--max-stack=256M hello.wat":               misused(`for --max-stack: want at most 255M`),
+		"--invoke=f nulls.wat null null null null": prints("null\n"),
+		"part.wasm":                                failsWith(`component`),
+		"syntax.wat":                               failsWith(`syntax.wat:2:9: .*i32.bogus`),
+		"future.wat":                               {},
+		"--dir=absent hello.wat":                   failsWith(`cannot mount "absent": no such file`),
+		"names.wat":                                failsWith(`"\\x1b\[2J\\nfake"`),
+		"imports.wat":                              failsWith(`--preload=\\x1b\[2J=MODULE`),
+		"--invoke=f names.wat":                     {134, "", `wasmjit: .*unreachable.*\n +0: \?\[2J\?fake .*\n`},
+		"":                                         misused(`needs a module`),
+		"--tier=interp --perf hello.wat":           misused(`use --profile`),
+		"--tier=turbo hello.wat":                   misused(`want auto, baseline, opt or interp`),
+		"--fuel=1 hello.wat":                       {124, "", `wasmjit: out of fuel\n`},
+		"--bogus=1 hello.wat":                      misused(`unknown flag --bogus`),
+		"--timeout=5 hello.wat":                    misused(`with a unit`),
+		"--jobs=0 hello.wat":                       misused(`1 or more`),
+		"--dir=::/ hello.wat":                      misused(`want HOST`),
+		"--env==1 hello.wat":                       misused(`want KEY`),
+		"--preload=lib hello.wat":                  misused(`want NAME=MODULE`),
+		"--preload=a=b --preload=a=c hello.wat":    misused(`already taken`),
+		"hello.wat --perf=bogus":                   misused(`invalid value "bogus" for --perf: unknown perf mode`),
+		"hello.wat --perf-dir":                     misused(`want a value for --perf-dir`),
+		"hello.wat --perf-dir=out":                 misused(`needs --perf`),
+		"--invoke=exit exit.wat":                   misused(`want 1 argument, got 0`),
+		"--invoke=exit exit.wat 4294967296":        misused(`not a value of type i32`),
+		"--invoke=others reactor.wat 0xg00 null":   misused(`not a value of type v128`),
 	})
 }
 
@@ -223,16 +237,33 @@ func TestCommandTimeoutEndsWaits(t *testing.T) {
 	}
 }
 
+func TestCommandTimeoutEndsTheWaitForItsModule(t *testing.T) {
+	cmd := newShell(t).command(t, "run --timeout=50ms -")
+	succeeded(cmd.StdinPipe())
+	timesOut.check(t, cmd)
+}
+
+func TestCommandFailsIfItsOutputIsLost(t *testing.T) {
+	s := newShell(t)
+	readOnly := succeeded(os.Open(os.DevNull))
+	defer readOnly.Close()
+	for _, line := range []string{"run --invoke=count reactor.wat", "cache dir", "wast good"} {
+		cmd := s.command(t, line)
+		cmd.Stdout = readOnly
+		failsWith("write").check(t, cmd)
+	}
+}
+
 func TestCommandOthers(t *testing.T) {
 	newShell(t).checkLines(t, "", map[string]outcome{
 		"compile --tier=opt --jobs=1 start.wat": {stdout: `2 optimized and 0 baseline functions, \d+ bytes of code\n`},
 		"compile start.wat --tier baseline":     {stdout: `0 optimized and 2 baseline functions, \d+ bytes of code\n`},
-		"compile invalid.wat":                   failsWith(`invalid.wat: invalid module`),
+		"compile invalid.wat":                   failsWith(`invalid.wat:2:3: invalid module`),
 		"compile":                               misused(`one module`),
 		"compile --no-cache=1 hello.wat":        misused(`want no value`),
 
 		"validate hello.wat binary.wat future.wat":  {},
-		"validate invalid.wat hello.wat syntax.wat": {1, "", `wasmjit: invalid.wat: .*type mismatch.*\nwasmjit: syntax.wat:2:9: .*\n`},
+		"validate invalid.wat hello.wat syntax.wat": {1, "", `wasmjit: invalid.wat:2:3: .*type mismatch.*\nwasmjit: syntax.wat:2:9: .*\n`},
 		"validate -- --name":                        failsWith(`--name: no such file`),
 
 		"wast good":                          prints("2 passed, 0 failed, 0 skipped\n"),
@@ -240,15 +271,16 @@ func TestCommandOthers(t *testing.T) {
 		"wast absent.wast good/a.wast":       {1, `.*absent.wast: no such file.*\n1 passed, 1 failed, 0 skipped\n`, ""},
 		"wast data":                          failsWith(`no .wast files`),
 
-		"version":    {stdout: `wasmjit \S+ go\S+ \w+/\w+\nGuests are (compiled, with --bounds=\w+|interpreted: .+)\n`},
-		"help":       {stdout: `(?s).*\n  run .*\n  validate .*`},
-		"help run":   {stdout: `(?s)Usage: wasmjit run .*--dir=HOST.*--perf-dir.*`},
-		"wast -h":    {stdout: `(?s)Usage: wasmjit wast .*`},
-		"":           {2, "", `(?s).*Usage: wasmjit COMMAND.*`},
-		"cache dir":  {stdout: `/.*/wasmjit\n`},
-		"cache":      misused(`"dir" or "clean"`),
-		"help clean": misused(`unknown command "clean"`),
-		"hello.wat":  misused(`put "run" before it`),
+		"version":      {stdout: `wasmjit \S+ go\S+ \w+/\w+\nGuests are (compiled, with --bounds=\w+|interpreted: .+)\n`},
+		"help":         {stdout: `(?s).*\n  run .*\n  validate .*`},
+		"help run":     {stdout: `(?s)Usage: wasmjit run .*--dir=HOST.*--perf-dir.*`},
+		"help explore": {stdout: `(?s).*\n  --tier=TIER +Show only.*`},
+		"wast -h":      {stdout: `(?s)Usage: wasmjit wast .*`},
+		"":             {2, "", `(?s).*Usage: wasmjit COMMAND.*`},
+		"cache dir":    {stdout: `/.*/wasmjit\n`},
+		"cache":        misused(`"dir" or "clean"`),
+		"help clean":   misused(`unknown command "clean"`),
+		"hello.wat":    misused(`put "run" before it`),
 	})
 }
 

@@ -30,12 +30,30 @@ func TestCommandExplore(t *testing.T) {
 		"hello.wat --func hell":              failsWith(`come close: 1 \(hello\)`),
 		"hello.wat --profile other.json":     failsWith("other.json: not a whole profile"),
 		"hello.wat --html missing/page.html": failsWith("no such file"),
+		"hello.wat --html ./hello.wat":       misused("would overwrite"),
+		"hello.wat --html -":                 {stdout: `(?si)<!doctype html>.*`},
 		"none.wat":                           failsWith("defines no function"),
 		"invalid.wat":                        failsWith("type mismatch"),
 	})
 	outcome{}.check(t, s.command(t, "explore hello.wat --html page.html"))
 	if info, err := os.Stat(filepath.Join(s.folder, "page.html")); err != nil || info.Mode().Perm() != 0o600 || info.Size() == 0 {
 		t.Errorf("the page is %v, %v", info, err)
+	}
+}
+
+func TestExploreShowsCodeWithItsChecks(t *testing.T) {
+	s := newShell(t)
+	for flags, want := range map[string]string{
+		"--tier=opt --bounds=explicit":            "optimized, with explicit checks",
+		"--tier=baseline --fuel=1000000000000000": "baseline, counting fuel",
+	} {
+		measureUntilRight(t, func() error {
+			outcome{124, "", `(?s).+`}.check(t, s.command(t, "run --timeout=300ms --profile=p.json "+flags+" start.wat"))
+			if out, _ := s.command(t, "explore --profile=p.json start.wat").CombinedOutput(); !strings.HasPrefix(string(out), "spin: function 0, "+want) {
+				return fmt.Errorf("after a run with %s: %.200s", flags, out)
+			}
+			return nil
+		})
 	}
 }
 

@@ -150,6 +150,8 @@ func TestPerfRecordCommand(t *testing.T) {
 	if len(strings.Fields(stdout)) != 1 || !strings.Contains(stderr, "perf report -i 'my run.data'") {
 		t.Errorf("it printed %q and said %q", stdout, stderr)
 	}
+	// A guest that never starts leaves that recording alone.
+	outcome{1, "", `.*no exported function.*\n(\[ perf .*\n)*`}.check(t, r.recordCommand("-o", "my run.data", "--perf-dir", perfFolder(t), "--invoke=absent", g.Module))
 	entries, _ := os.ReadDir(r.dir)
 	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return e.Name()[0] == '.' }); i >= 0 {
 		t.Errorf("it left %s", entries[i].Name())

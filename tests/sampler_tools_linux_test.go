@@ -442,10 +442,16 @@ func TestSamplerWritesOnEveryWayOut(t *testing.T) {
 	}
 	expectWritten("hello")
 
+	// Neither a guest that never starts nor a full disk costs the last profile.
+	last := succeeded(os.ReadFile(path))
+	for _, line := range []string{"absent.wat", "--invoke=absent hello.wat", "--invoke=twice user.wat"} {
+		failsWith("").check(t, s.command(t, "run --profile=p.json "+line))
+	}
 	full := exec.Command("sh", "-c", `ulimit -f 1 && exec "$0" run --profile=p.json hello.wat`, s.program)
 	full.Dir = s.folder
-	outcome{0, "hello\n", "wasmjit: cannot write the profile: .*file too large\n"}.check(t, full)
-	if _, err := os.Stat(path); err == nil {
-		t.Error("part of a profile was left")
+	outcome{0, "hello\n", "wasmjit: cannot write the profile: .*p.json: file too large\n"}.check(t, full)
+	expectFile(t, path, string(last))
+	if drafts, _ := filepath.Glob(filepath.Join(s.folder, ".*")); drafts != nil {
+		t.Errorf("%q were left", drafts)
 	}
 }

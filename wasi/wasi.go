@@ -135,7 +135,7 @@ func (s *System) openMount(mount Mount, index int) (tree, error) {
 
 func (config *Config) check() error {
 	if needed := 3 + len(config.Mounts) + len(config.Listeners); config.MaxFiles < needed {
-		return fmt.Errorf("MaxFiles is %d, but the standard streams, mounts and listeners need %d", config.MaxFiles, needed)
+		return fmt.Errorf("the limit on open files is %d, but the standard streams, mounts and listeners need %d", config.MaxFiles, needed)
 	}
 	for _, s := range slices.Concat(config.Args, config.Env) {
 		if strings.ContainsRune(s, 0) {

@@ -3,6 +3,7 @@ package wasm
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -356,6 +357,15 @@ func (c *cursor) localGroups(list []LocalGroup) (_ []LocalGroup, total uint64) {
 // legacyOps names the opcodes of the exception proposal that 3.0 replaced.
 var legacyOps = [...]string{0x06: "try", 0x07: "catch", 0x09: "rethrow", 0x18: "delegate", 0x19: "catch_all"}
 
+// LegacyAdvice says what to do about an instruction that 3.0 replaced, given its name. For any other name it returns "".
+func LegacyAdvice(name string) string {
+	if name == "" || !slices.Contains(legacyOps[:], name) {
+		return ""
+	}
+	return name + " is legacy exception handling, which WebAssembly 3.0 replaces with try_table; " +
+		"rebuild with -mllvm -wasm-use-legacy-eh=false, or convert with wasm-opt --translate-to-exnref"
+}
+
 func (c *cursor) opcode() Op { return c.opcodeAfter(c.byte()) }
 
 // opcodeAfter reads the rest of an opcode whose first byte has just been read.
@@ -371,9 +381,7 @@ func (c *cursor) opcodeAfter(b byte) Op {
 	}
 	if !Op(b).Valid() {
 		if int(b) < len(legacyOps) && legacyOps[b] != "" {
-			fail(Malformed, start, "illegal opcode %#02x: %s is legacy exception handling, "+
-				"which WebAssembly 3.0 replaces with try_table; rebuild with -mllvm -wasm-use-legacy-eh=false, "+
-				"or convert with wasm-opt --translate-to-exnref", b, legacyOps[b])
+			fail(Malformed, start, "illegal opcode %#02x: %s", b, LegacyAdvice(legacyOps[b]))
 		}
 		fail(Malformed, start, "illegal opcode %#02x", b)
 	}

@@ -46,6 +46,14 @@ func adviseOnImport(err error, preloads []preload) error {
 	return fmt.Errorf("%w; provide it with --preload=%s=MODULE", err, link.Module)
 }
 
+// adviseOnLimit names the flags that bear on a module's memories and tables.
+func adviseOnLimit(err error) error {
+	if errors.Is(err, wasmjit.ErrLimit) {
+		return fmt.Errorf("%w; see --max-memory and --max-heap", err)
+	}
+	return err
+}
+
 var errComponent = errors.New("this is a component, and wasmjit runs core modules; " + rebuild +
 	" (Rust: --target wasm32-wasip1, clang: --target=wasm32-wasip1, TinyGo: -target=wasip1)")
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -46,14 +45,15 @@ func (s *settings) cacheDir() (string, error) {
 }
 
 // engineConfig returns s.engine with the cache that the flags choose. A user
-// without a home has none.
-func (s *settings) engineConfig() wasmjit.Config {
-	config := s.engine
-	off := s.noCache || s.engine.CacheDir == "" && os.Getenv("WASMJIT_NO_CACHE") != ""
-	if config.CacheDir, _ = s.cacheDir(); off {
+// without a home has none, and noCache says so.
+func (s *settings) engineConfig() (config wasmjit.Config, noCache error) {
+	config = s.engine
+	if s.noCache || s.engine.CacheDir == "" && os.Getenv("WASMJIT_NO_CACHE") != "" {
 		config.CacheDir = ""
+	} else {
+		config.CacheDir, noCache = s.cacheDir()
 	}
-	return config
+	return config, noCache
 }
 
 func manageCache(s *settings, operands []string) error {
@@ -65,14 +65,13 @@ func manageCache(s *settings, operands []string) error {
 		return err
 	}
 	if operands[0] == "dir" {
-		fmt.Println(dir)
-		return nil
+		return printf("%s\n", dir)
 	}
 	entries, bytes, err := wasmjit.CleanCache(dir)
-	if err == nil {
-		fmt.Printf("removed %d entries, %d bytes\n", entries, bytes)
+	if err != nil {
+		return err
 	}
-	return err
+	return printf("removed %d entries, %d bytes\n", entries, bytes)
 }
 
 // signalDelay spares a short run, which has little to save, the threads that

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -32,17 +33,16 @@ func compile(s *settings, operands []string) error {
 		}
 		stats, err := engine.Precompile(context.Background(), binary)
 		if bar.erase(); err != nil {
-			return inFile(operands[0], err)
+			return inModule(operands[0], binary, err)
 		}
-		if err := engine.CacheErr(); err != nil {
+		_, noCache := s.engineConfig()
+		if err := cmp.Or(noCache, engine.CacheErr()); err != nil {
 			fmt.Fprintln(os.Stderr, "wasmjit: the code is not cached:", printable(err.Error()))
 		}
 		if stats.Cached > 0 {
-			fmt.Printf("%d functions were in the cache, %d bytes of code\n", stats.Cached, stats.CodeBytes)
-			return nil
+			return printf("%d functions were in the cache, %d bytes of code\n", stats.Cached, stats.CodeBytes)
 		}
-		fmt.Printf("%d optimized and %d baseline functions, %d bytes of code\n", stats.Optimized, stats.Baseline, stats.CodeBytes)
-		return nil
+		return printf("%d optimized and %d baseline functions, %d bytes of code\n", stats.Optimized, stats.Baseline, stats.CodeBytes)
 	})
 }
 
@@ -54,7 +54,7 @@ func validate(s *settings, paths []string) (outcome error) {
 	for _, path := range paths {
 		binary, err := s.readModule(path)
 		if err == nil {
-			err = inFile(path, wasmjit.Validate(context.Background(), binary))
+			err = inModule(path, binary, wasmjit.Validate(context.Background(), binary))
 		}
 		if report(err) != 0 {
 			outcome = errReported
@@ -76,11 +76,10 @@ func runScripts(s *settings, operands []string) error {
 		for _, path := range paths {
 			total.Add(s.runScript(engine, path))
 		}
-		fmt.Println(total)
-		if total.Failed > 0 {
-			return errReported
+		if err := printf("%v\n", total); err != nil || total.Failed == 0 {
+			return err
 		}
-		return nil
+		return errReported
 	})
 }
 

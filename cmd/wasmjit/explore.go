@@ -53,6 +53,9 @@ func exploreModule(s *settings, operands []string) error {
 		return usagef("explore shows machine code, and the interpreter has none")
 	}
 	path := operands[0]
+	if isSameFile(s.explore.html, path) || isSameFile(s.explore.html, s.profile.name) {
+		return usagef("--html would overwrite the input %s", s.explore.html)
+	}
 	s.allowSourcesOf(path)
 	binary, err := s.readModule(path)
 	if err != nil {
@@ -60,7 +63,7 @@ func exploreModule(s *settings, operands []string) error {
 	}
 	m, err := explore.Open(binary, s.engine.SourceDirs)
 	if err != nil {
-		return inFile(path, err)
+		return inModule(path, binary, err)
 	}
 	query := explore.Query{Most: mostShown, Baseline: s.engine.Tier != wasmjit.TierOptimized, Optimized: s.engine.Tier != wasmjit.TierBaseline}
 	for _, name := range s.explore.funcs {
@@ -89,8 +92,11 @@ func exploreModule(s *settings, operands []string) error {
 	if err != nil {
 		return inFile(path, err)
 	}
-	if s.explore.html == "" {
+	switch s.explore.html {
+	case "":
 		return report.WriteText(os.Stdout)
+	case "-":
+		return report.WriteHTML(os.Stdout, filepath.Base(path))
 	}
 	// The page holds source, which may be private.
 	page, err := os.OpenFile(s.explore.html, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -98,6 +104,12 @@ func exploreModule(s *settings, operands []string) error {
 		return err
 	}
 	return errors.Join(report.WriteHTML(page, filepath.Base(path)), page.Close())
+}
+
+func isSameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 func readProfile(path string) (*sampler.Annotation, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"net/netip"
 	"os"
 	"path"
@@ -34,6 +35,8 @@ type settings struct {
 	perfData   string
 	vtune      bool
 	explore    exploring
+	// started says that the guest, or a preloaded module that then failed, has run.
+	started bool
 }
 
 type preload struct{ name, path string }
@@ -45,7 +48,7 @@ type option struct {
 }
 
 var options = [...]option{
-	{"tier", "=auto|baseline|opt|interp", "auto compiles on first use and optimizes what is hot", (*settings).setTier},
+	{"tier", "=TIER", "auto, the default, optimizes what is hot; or baseline, opt or interp", (*settings).setTier},
 	{"tier-up-after", "=N", "Optimize after N calls and loop turns, in the foreground", (*settings).setTierUpAfter},
 	{"dir", "=HOST[::GUEST][::ro]", "Show a folder to the guest, read-only with ::ro; repeatable", (*settings).addMount},
 	{"env", "=KEY[=VALUE]", "Set a variable, by default to its value here; repeatable", (*settings).addVariable},
@@ -57,6 +60,7 @@ var options = [...]option{
 	{"fuel", "=N", "Stop after N instructions, counted alike in every tier", (*settings).setFuel},
 	{"bounds", "=guard|explicit", "Guard pages and signals, or checks in the code; chosen by itself", (*settings).setBounds},
 	{"max-memory", "=SIZE", "Bound the linear memories, such as 64M; the default is 4G", (*settings).setMaxMemory},
+	{"max-heap", "=SIZE", "Bound the tables and objects; the default is 1G", (*settings).setMaxHeap},
 	{"max-stack", "=SIZE", "Bound the guest's call stack; the default is 8M", (*settings).setMaxStack},
 	{"max-files", "=N", "Bound the guest's open descriptors; the default is 1024", (*settings).setMaxFiles},
 	{"jobs", "=N", "Compile on N threads; the default is one per core", (*settings).setJobs},
@@ -66,12 +70,12 @@ var options = [...]option{
 	{"perf", "[=MODE]", "Describe the code to perf and samply: auto, source, wasm, ir or names", (*settings).setPerf},
 	{"perf-dir", "=DIR", "Where --perf writes jit-PID.dump and the listings", (*settings).setPerfDir},
 	{"perf-data", "=FILE", "Where the recording goes; the default is perf.data", (*settings).setPerfData},
-	{"profile", "=FILE", "Samples, in .json[.gz] (Firefox), .pprof or .pb.gz; for run, - is a table", (*settings).setProfile},
+	{"profile", "=FILE", "Write samples to .json[.gz] (Firefox), .pprof or .pb.gz; - is a table", (*settings).setProfile},
 	{"profile-rate", "=HZ", "Ask for this many samples a second; the default is 1000", (*settings).setProfileRate},
 	{"source-dir", "=DIR", "Read guest source here too, beside . and the module's folder; repeatable", (*settings).addSourceDir},
 	{"vtune", "", "Report the code to VTune; needs a build with -tags vtune", (*settings).setVTune},
 	{"func", "=NAME", "Show this function, given by name or index; repeatable", (*settings).addFunc},
-	{"html", "=FILE", "Write a web page instead of text", (*settings).setHTML},
+	{"html", "=FILE", "Write a web page instead of text; - is standard output", (*settings).setHTML},
 }
 
 func findOption(name string) option {
@@ -153,14 +157,21 @@ func (s *settings) setMaxMemory(value string) (err error) {
 }
 
 func (s *settings) setMaxStack(value string) (err error) {
-	s.limits.Stack, err = parseSize(value)
+	if s.limits.Stack, err = parseSize(value); s.limits.Stack > wasmjit.MaxStack {
+		return fmt.Errorf("want at most %dM", wasmjit.MaxStack>>20)
+	}
+	return err
+}
+
+func (s *settings) setMaxHeap(value string) (err error) {
+	s.limits.Heap, err = parseSize(value)
 	return err
 }
 
 func parseCount(value string) (int, error) {
 	n, err := strconv.ParseInt(value, 10, 32)
 	if err != nil || n < 1 {
-		return 0, errors.New("want a whole number, 1 or more")
+		return 0, errors.New("want a whole number, 1 or more, below 2^31")
 	}
 	return int(n), nil
 }
@@ -292,7 +303,7 @@ func parseRun(flags *flag.FlagSet, words []string) (operands []string, err error
 		if words[0] == "--perf-dir" {
 			count = min(2, len(words))
 		}
-		if err := flags.Parse(words[:count]); err != nil {
+		if err := parseFlags(flags, words[:count]); err != nil {
 			return nil, err
 		}
 		words = words[count:]

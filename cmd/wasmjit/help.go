@@ -78,6 +78,14 @@ func printOverview(w io.Writer) {
 	fmt.Fprint(w, overviewExamples)
 }
 
+// reworded lists the flags that mean something else than they do for run.
+var reworded = [...]struct{ command, flag, meaning string }{
+	{"compile", "tier", "opt, the default, or baseline"},
+	{"compile", "fuel", "Compile for runs with --fuel, whatever N is"},
+	{"explore", "tier", "Show only baseline or opt code"},
+	{"explore", "profile", "Read samples from a file that run --profile wrote"},
+}
+
 func (c command) printHelp(w io.Writer) {
 	usage := c.name
 	if len(c.flags) > 0 {
@@ -89,7 +97,12 @@ func (c command) printHelp(w io.Writer) {
 	}
 	for _, name := range c.flags {
 		o := findOption(name)
-		fmt.Fprintf(w, "  --%-27s%s\n", o.name+o.value, o.meaning)
+		for _, r := range &reworded {
+			if r.command == c.name && r.flag == name {
+				o.meaning = r.meaning
+			}
+		}
+		fmt.Fprintf(w, "  --%-24s %s\n", o.name+o.value, o.meaning)
 	}
 	if c.details != "" {
 		fmt.Fprint(w, "\n", c.details)

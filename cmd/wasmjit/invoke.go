@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -46,9 +48,11 @@ func listFuncs(module *wasmjit.Module) string {
 	return list
 }
 
-func checkCommand(module *wasmjit.Module) error {
+func checkCommand(module *wasmjit.Module, arguments []string) error {
 	t, found := exportedFunc(module, "_start")
 	switch {
+	case !found && slices.ContainsFunc(arguments, func(word string) bool { return strings.HasPrefix(word, "--invoke") }):
+		return errors.New("no _start function to run; put --invoke before the module")
 	case !found:
 		return fmt.Errorf("no _start function to run; %s", listFuncs(module))
 	case len(t.Params)+len(t.Results) > 0:
@@ -64,7 +68,7 @@ func invocation(module *wasmjit.Module, name string, words []string) (entry, err
 		return nil, fmt.Errorf("no exported function %q; %s", name, listFuncs(module))
 	}
 	if len(words) != len(t.Params) {
-		return nil, usagef("%q is %v: want %d arguments, got %d", name, t, len(t.Params), len(words))
+		return nil, usagef("%q is %v: want %s, got %d", name, t, counted(len(t.Params), "argument"), len(words))
 	}
 	arguments := make([]wasmjit.Value, len(words))
 	for i, word := range words {
@@ -81,7 +85,7 @@ func invocation(module *wasmjit.Module, name string, words []string) (entry, err
 		}
 		results, err := instance.Func(name).Call(ctx, arguments...)
 		for _, result := range results {
-			fmt.Println(result)
+			err = cmp.Or(err, printf("%v\n", result))
 		}
 		return err
 	}, nil
@@ -104,10 +108,8 @@ func parseValue(t wasmjit.ValType, word string) (wasmjit.Value, error) {
 		return wasmjit.F64Value(f), err
 	case t == wasmjit.V128:
 		return parseVector(word)
-	case t == wasmjit.FuncRef && word == "null":
-		return wasmjit.FuncRefValue(nil), nil
-	case t == wasmjit.ExternRef && word == "null":
-		return wasmjit.ExternRefValue(nil), nil
+	case t.Nullable() && word == "null":
+		return wasmjit.NullValue(t), nil
 	}
 	return wasmjit.Value{}, strconv.ErrSyntax
 }

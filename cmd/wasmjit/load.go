@@ -17,6 +17,7 @@ import (
 
 	"github.com/wasmjit/wasmjit"
 	"github.com/wasmjit/wasmjit/wasm"
+	"github.com/wasmjit/wasmjit/wasm/debuginfo"
 	"github.com/wasmjit/wasmjit/wasm/text"
 )
 
@@ -117,12 +118,14 @@ func (s *settings) readModule(path string) ([]byte, error) {
 		return nil, inFile(path, errComponent)
 	case bytes.HasPrefix(content, []byte(wasm.Magic)):
 		return content, nil
-	case bytes.IndexByte(content[:min(len(content), 16)], 0) >= 0:
-		return nil, fmt.Errorf("%s: neither a WebAssembly binary nor UTF-8 text", path)
+	case !startsLikeText(content):
+		return nil, fmt.Errorf("%s: not a module: neither a WebAssembly binary nor its text format in UTF-8", path)
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
+	} else if path == "-" {
+		absolute = "(standard input)"
 	}
 	binary, err := text.ParseFile(absolute, content)
 	if err != nil {
@@ -131,15 +134,53 @@ func (s *settings) readModule(path string) ([]byte, error) {
 	return binary, nil
 }
 
+// startsLikeText reports whether the first sign could open a module, a field or a comment.
+func startsLikeText(content []byte) bool {
+	rest := bytes.TrimLeft(content, "\ufeff \t\r\n")
+	return bytes.IndexByte(content[:min(len(content), 16)], 0) < 0 && (len(rest) == 0 || rest[0] == '(' || rest[0] == ';')
+}
+
+// awaitModule is readModule, but gives up on a pipe when ctx ends.
+func (s *settings) awaitModule(ctx context.Context, path string) ([]byte, error) {
+	if ctx.Done() == nil {
+		return s.readModule(path)
+	}
+	var binary []byte
+	outcome := make(chan error, 1)
+	go func() {
+		var err error
+		binary, err = s.readModule(path)
+		outcome <- err
+	}()
+	select {
+	case err := <-outcome:
+		return binary, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 func (s *settings) compileFile(ctx context.Context, engine *wasmjit.Engine, path string) (*wasmjit.Module, error) {
 	start := time.Now()
-	binary, err := s.readModule(path)
+	binary, err := s.awaitModule(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	module, err := engine.Compile(ctx, binary)
 	s.stats.loaded(module, start)
-	return module, inFile(path, err)
+	return module, inModule(path, binary, err)
+}
+
+// inModule is inFile, and gives the line of a fault in a function that was text.
+func inModule(path string, binary []byte, err error) error {
+	if fault, ok := errors.AsType[*wasmjit.ModuleError](err); ok && fault.InFunc {
+		if m, malformed := wasm.Decode(binary); malformed == nil && m.Custom(text.LinesSection) != nil {
+			if at := debuginfo.New(m, debuginfo.Options{}).Table(fault.Func).At(fault.Offset); at.Line != 0 {
+				path = fmt.Sprintf("%s:%d:%d", path, at.Line, at.Column)
+			}
+		}
+	}
+	return inFile(path, err)
 }
 
 func inFile(path string, err error) error {
@@ -151,7 +192,7 @@ func inFile(path string, err error) error {
 
 // withEngine lends use an engine, whose profiling output and cache are complete on return.
 func (s *settings) withEngine(use func(*wasmjit.Engine) error) error {
-	config := s.engineConfig()
+	config, _ := s.engineConfig()
 	engine, err := wasmjit.NewEngine(config)
 	if err != nil {
 		return err

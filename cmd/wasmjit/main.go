@@ -38,7 +38,7 @@ type command struct {
 
 func commands() []command {
 	runFlags := []string{"tier", "tier-up-after", "dir", "env", "env-inherit", "listen", "invoke", "preload", "timeout", "fuel", "bounds",
-		"max-memory", "max-stack", "max-files", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
+		"max-memory", "max-heap", "max-stack", "max-files", "jobs", "cache-dir", "no-cache", "stats", "perf", "perf-dir", "profile", "profile-rate", "source-dir", "vtune"}
 	return []command{
 		{"run", "MODULE [--perf[=MODE]] [--] [ARGUMENT...]", "Run a WASI program, or call one export",
 			runFlags, runDetails, parseRun, run},
@@ -177,4 +177,18 @@ func printable(message string) string {
 		}
 	}
 	return b.String()
+}
+
+// printf writes to standard output, whose failure is the command's.
+func printf(format string, args ...any) error {
+	_, err := fmt.Printf(format, args...)
+	return err
+}
+
+// counted puts a number before a noun whose plural ends in s.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
 }

@@ -105,7 +105,20 @@ func parseFlags(flags *flag.FlagSet, words []string) error {
 			words[i] = words[i][:2] + "=" + words[i][2:]
 		}
 	}
-	return flags.Parse(words)
+	err := flags.Parse(words)
+	if err == nil || err == flag.ErrHelp {
+		return err
+	}
+	return errors.New(strings.NewReplacer(flagWording[:]...).Replace(err.Error()))
+}
+
+// flagWording pairs the words of package flag with those of the help.
+var flagWording = [...]string{
+	"flag provided but not defined: -", "unknown flag --",
+	"flag needs an argument: -", "want a value for --",
+	"invalid boolean value", "invalid value",
+	`" for flag -`, `" for --`,
+	`" for -`, `" for --`,
 }
 
 // setWasmtime applies a list of the form KEY[=VALUE],... to a group of settings.

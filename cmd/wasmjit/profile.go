@@ -30,25 +30,27 @@ func (s *settings) setProfileRate(value string) error {
 
 // start starts the sampler, if it was asked for. A failure of finish is only
 // reported, so that the exit status stays the guest's.
-func (p profileSettings) start() (finish func(), err error) {
+func (p profileSettings) start() (finish func(keep bool), err error) {
 	if p.name == "" {
 		if p.options.Rate != 0 {
 			return nil, usagef("--profile-rate needs --profile")
 		}
-		return func() {}, nil
+		return func(bool) {}, nil
+	}
+	file, err := output.Prepare(p.name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the profile: %w", err)
 	}
 	s, err := sampler.Start(p.options)
 	if err != nil {
 		return nil, err
 	}
-	file, err := output.Create(p.name)
-	if err != nil {
-		s.Stop()
-		return nil, fmt.Errorf("cannot create the profile: %w", err)
-	}
-	return func() {
+	return func(keep bool) {
 		profile := s.Stop()
-		if err := file.Finish(profile); err != nil {
+		if !keep {
+			return
+		}
+		if err := file.Write(profile); err != nil {
 			fmt.Fprintln(os.Stderr, "wasmjit: cannot write the profile:", printable(err.Error()))
 		} else if profile.AtPolls > 0 && p.name != "-" { // the table says so itself
 			fmt.Fprintln(os.Stderr, "wasmjit:", sampler.PollNote)

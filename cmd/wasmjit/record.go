@@ -69,8 +69,8 @@ func record(s *settings, runWords []string) error {
 	if len(runWords) == 0 {
 		return usagef("record needs a module")
 	}
-	// A mistyped name should not cost the last recording.
-	if _, err := os.Stat(runWords[slices.Index(runWords, "--")+1]); err != nil {
+	s.engine.Perf = cmp.Or(s.engine.Perf, wasmjit.PerfAuto)
+	if err := s.checkRun(); err != nil {
 		return err
 	}
 	if _, err := exec.LookPath("perf"); err != nil {
@@ -90,19 +90,22 @@ func record(s *settings, runWords []string) error {
 		return fmt.Errorf("cannot write %s: %w", data, errors.Unwrap(err))
 	}
 	defer os.RemoveAll(work)
-	raw, injected := filepath.Join(work, "raw"), filepath.Join(work, "injected")
-	dir := cmp.Or(s.engine.PerfDir, data+".jit")
-	var stale []fs.FileInfo
-	if s.engine.PerfDir == "" {
-		stale = jitFiles(dir)
+	raw, injected, refusal := filepath.Join(work, "raw"), filepath.Join(work, "injected"), filepath.Join(work, "refusal")
+	if err := os.Setenv(refusalVariable, refusal); err != nil {
+		return err
 	}
+	dir := cmp.Or(s.engine.PerfDir, data+".jit")
+	earlier := jitFiles(dir)
 
 	// Without --no-bpf-event, perf waits a second for a thread at its exit.
 	run := append([]string{"record", "--clockid=mono", "-g", "--no-buildid", "--no-bpf-event", "-o", raw, "--",
-		self, "run", "--perf=" + string(cmp.Or(s.engine.Perf, wasmjit.PerfAuto)), "--perf-dir=" + dir}, runWords...)
+		self, "run", "--perf=" + string(s.engine.Perf), "--perf-dir=" + dir}, runWords...)
 	status, err := perf(os.Stdin, os.Stdout, run...)
 	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(refusal); err == nil {
+		return &wasi.ExitError{Code: uint32(status)}
 	}
 	if info, err := os.Stat(raw); err != nil || info.Size() == 0 {
 		return errors.New(`perf recorded nothing; "run --profile" needs no privileges`)
@@ -113,14 +116,38 @@ func record(s *settings, runWords []string) error {
 	if err := os.Rename(injected, data); err != nil {
 		return err
 	}
-	for _, old := range stale { // unless a process with the same id has replaced it
+	if s.engine.PerfDir == "" {
+		removeUnchanged(dir, earlier)
+	}
+	printNextSteps(data)
+	return &wasi.ExitError{Code: uint32(status)}
+}
+
+// refusalVariable names a folder that run creates for record if the guest never starts.
+const refusalVariable = "WASMJIT_RECORD_REFUSAL"
+
+// recorder returns the function that tells record, if that started this run, how it went.
+func recorder() func(started bool) {
+	path := os.Getenv(refusalVariable)
+	if path == "" {
+		return func(bool) {}
+	}
+	os.Unsetenv(refusalVariable) // the guest may inherit the rest
+	return func(started bool) {
+		if !started {
+			os.Mkdir(path, 0o700)
+		}
+	}
+}
+
+// removeUnchanged spares the files that a process with the same id has replaced.
+func removeUnchanged(dir string, files []fs.FileInfo) {
+	for _, old := range files {
 		path := filepath.Join(dir, old.Name())
 		if now, err := os.Lstat(path); err == nil && now.ModTime().Equal(old.ModTime()) {
 			os.Remove(path)
 		}
 	}
-	printNextSteps(data)
-	return &wasi.ExitError{Code: uint32(status)}
 }
 
 // jitFiles lists what a run and its injection leave in a folder.

@@ -14,13 +14,31 @@ import (
 	"github.com/wasmjit/wasmjit/wasi"
 )
 
-func run(s *settings, operands []string) error {
+// checkRun finds the flags that do not go together.
+func (s *settings) checkRun() error {
+	switch {
+	case s.engine.PerfDir != "" && s.engine.Perf == "":
+		return usagef("--perf-dir needs --perf")
+	case s.engine.Tier == wasmjit.TierInterpreter && (s.engine.Perf != "" || s.vtune):
+		return usagef("the interpreter has no machine code to describe to a profiler; use --profile")
+	}
+	return nil
+}
+
+func run(s *settings, operands []string) (err error) {
 	if len(operands) == 0 {
 		return usagef("run needs a module")
 	}
-	if s.engine.PerfDir != "" && s.engine.Perf == "" {
-		return usagef("--perf-dir needs --perf")
+	if err := s.checkRun(); err != nil {
+		return err
 	}
+	// A mistyped name should not cost the last profile or recording.
+	tellRecorder, finishProfile := recorder(), func(keep bool) {}
+	defer func() {
+		_, stopped := errors.AsType[*stopError](err)
+		finishProfile(s.started || stopped)
+		tellRecorder(s.started || stopped)
+	}()
 	s.allowSourcesOf(operands[0])
 	ctx := context.Background()
 	if s.timeout > 0 {
@@ -37,15 +55,12 @@ func run(s *settings, operands []string) error {
 	if s.stopsOnSignal() {
 		ctx = untilSignal(ctx)
 	}
-	if s.engine.Tier == wasmjit.TierInterpreter && (s.engine.Perf != "" || s.vtune) {
-		return usagef("the interpreter has no machine code to describe to a profiler; use --profile")
-	}
 	s.profile.options.AtPolls = s.engine.Tier == wasmjit.TierInterpreter || s.engine.Bounds == wasmjit.BoundsExplicit
-	finishProfile, err := s.profile.start()
+	finish, err := s.profile.start()
 	if err != nil {
 		return err
 	}
-	defer finishProfile()
+	finishProfile = finish
 	err = s.withEngine(func(engine *wasmjit.Engine) error { return runModule(ctx, engine, s, operands[0], operands[1:]) })
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return context.Cause(ctx)
@@ -93,7 +108,7 @@ func runModule(ctx context.Context, engine *wasmjit.Engine, s *settings, path st
 	if s.invoke != nil {
 		enter, err = invocation(module, *s.invoke, arguments)
 	} else {
-		enter, err = wasi.Start, checkCommand(module)
+		enter, err = wasi.Start, checkCommand(module, arguments)
 	}
 	if err != nil {
 		return inFile(path, err)
@@ -149,10 +164,14 @@ func (l *linker) preload(ctx context.Context, p preload) error {
 		return err
 	}
 	l.imports[p.name] = instance
-	return inFile(p.path, wasi.Initialize(ctx, instance))
+	err = wasi.Initialize(ctx, instance)
+	l.started = err != nil
+	return inFile(p.path, err)
 }
 
 func (l *linker) instantiate(ctx context.Context, module *wasmjit.Module, path string) (*wasmjit.Instance, error) {
 	instance, err := l.store.Instantiate(ctx, module, l.imports)
-	return instance, inFile(path, adviseOnImport(err, l.preloads))
+	_, unlinked := errors.AsType[*wasmjit.LinkError](err)
+	l.started = !unlinked && !errors.Is(err, wasmjit.ErrLimit)
+	return instance, inFile(path, adviseOnLimit(adviseOnImport(err, l.preloads)))
 }

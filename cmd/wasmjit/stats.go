@@ -38,13 +38,13 @@ func (w *stopwatch) print(engine *wasmjit.Engine, ended time.Time) {
 	for _, module := range w.modules {
 		sum.Add(module.Stats())
 	}
-	cacheNote := fmt.Sprintf("%d functions found", sum.Cached)
+	cacheNote := counted(sum.Cached, "function") + " found"
 	if err := engine.CacheErr(); err != nil {
 		cacheNote += "; cannot write: " + printable(err.Error())
 	}
 	executeNote := "with the compiling that the guest waited for"
 	if sum.Interpreted > 0 {
-		executeNote = fmt.Sprintf("with translating %d functions to %d bytes of bytecode", sum.Interpreted, sum.CodeBytes)
+		executeNote = fmt.Sprintf("with translating %s to %d bytes of bytecode", counted(sum.Interpreted, "function"), sum.CodeBytes)
 	}
 	for _, row := range [...]struct {
 		name string
@@ -55,8 +55,8 @@ func (w *stopwatch) print(engine *wasmjit.Engine, ended time.Time) {
 		{"execute", ended.Sub(w.began) - w.loading, executeNote},
 		{"total", time.Since(w.began), "of which, summed over threads:"},
 		{"  validate", sum.ValidateTime, "apart from compiling"},
-		{"  baseline", sum.BaselineTime, fmt.Sprintf("%d functions", sum.Baseline)},
-		{"  optimize", sum.OptimizeTime, fmt.Sprintf("%d functions, %d loop entries, %d declined", sum.Optimized, sum.LoopEntries, sum.Fallbacks)},
+		{"  baseline", sum.BaselineTime, counted(sum.Baseline, "function")},
+		{"  optimize", sum.OptimizeTime, fmt.Sprintf("%s, %d loop entries, %d declined", counted(sum.Optimized, "function"), sum.LoopEntries, sum.Fallbacks)},
 		{"  cache", sum.CacheTime, cacheNote},
 	} {
 		fmt.Fprintf(os.Stderr, "%-10s %9.2f ms  %s\n", row.name, row.took.Seconds()*1000, row.note)

@@ -21,7 +21,8 @@ type Version struct {
 	// Counting baseline code runs down the counter that gets it optimized.
 	Counting bool
 	// Loop, unless 0, is the position in the body at which optimized code takes over.
-	Loop uint32
+	Loop   uint32
+	Checks codegen.Checks
 }
 
 // Function is one version of a function in four columns. A row of each refers to
@@ -75,6 +76,7 @@ type compiled struct {
 func (m *Module) compile(v Version) (c compiled, err error) {
 	masm := new(target.Masm)
 	masm.Reset()
+	m.code.Checks = v.Checks
 	if v.Optimized {
 		c.listing, err = opt.New(m.code, masm).ExplainAt(v.Func, v.Loop)
 	} else {
@@ -96,11 +98,11 @@ func (m *Module) compile(v Version) (c compiled, err error) {
 func (m *Module) Explain(v Version) (*Function, error) {
 	c, err := m.compile(v)
 	if errors.Is(err, opt.ErrTooMuchWork) {
-		return m.Explain(Version{Func: v.Func})
+		return m.Explain(Version{Func: v.Func, Checks: v.Checks})
 	} else if err != nil {
 		return nil, err
 	}
-	f := &Function{Version: v, Name: m.Name(v.Func), Tier: m.describe(v), Size: uint32(len(c.code))}
+	f := &Function{Version: v, Name: m.Name(v.Func), Tier: m.describe(v) + describeChecks(v.Checks), Size: uint32(len(c.code))}
 	if f.Wasm, err = m.wasmRows(v.Func); err != nil {
 		return nil, err
 	}
@@ -119,6 +121,16 @@ func (m *Module) describe(v Version) string {
 		return "baseline with counters"
 	}
 	return "baseline"
+}
+
+func describeChecks(c codegen.Checks) (text string) {
+	if c.Bounds {
+		text = ", with explicit checks"
+	}
+	if c.Fuel {
+		text += ", counting fuel"
+	}
+	return text
 }
 
 func (m *Module) wasmRows(index uint32) ([]WasmRow, error) {

@@ -65,11 +65,11 @@ func pprofAnnotation(message []byte) []byte {
 	return nil
 }
 
-// isConsistent reports whether samples lie within their code, and add up to no more than the total.
+// isConsistent reports whether samples lie within code that could exist, and add up to no more than the total.
 func isConsistent(a *sampler.Annotation) bool {
 	left := a.Samples
 	for _, code := range a.Code {
-		if code == nil || len(code.Samples) == 0 {
+		if code == nil || len(code.Samples) == 0 || code.Checks.Interpreted || code.Checks.Signalless && !code.Checks.Bounds {
 			return false
 		}
 		for offset, count := range code.Samples {

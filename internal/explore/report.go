@@ -73,7 +73,7 @@ func (m *Module) sampledIn(profile *sampler.Annotation) (hot []choice) {
 		if code.WasmOffset < body.Start || code.WasmOffset >= body.End || !strings.HasSuffix(code.Name, printable(m.info.FuncName(code.Func), len(code.Name))) {
 			continue
 		}
-		c := choice{Version: Version{Func: code.Func, Optimized: code.Tier == "opt"}, sampled: code}
+		c := choice{Version: Version{Func: code.Func, Optimized: code.Tier == "opt", Checks: code.Checks}, sampled: code}
 		if code.LoopEntry != 0 {
 			c.Loop = code.LoopEntry - body.Start
 		}
@@ -112,12 +112,13 @@ func (m *Module) explainChoice(c choice) (*Function, error) {
 	}
 	// Only its size tells that baseline code had counters.
 	if !c.Optimized && f.Size != c.sampled.Size {
-		if f, err = m.Explain(Version{Func: c.Func, Counting: true}); err != nil {
+		if f, err = m.Explain(Version{Func: c.Func, Counting: true, Checks: c.Checks}); err != nil {
 			return nil, err
 		}
 	}
 	for offset, count := range c.sampled.Samples {
-		if f.Size != c.sampled.Size || f.Machine[f.machineRow(offset)].Offset != offset {
+		// A signal stops code between instructions, and a poll in the middle of a call.
+		if f.Size != c.sampled.Size || !c.Checks.Signalless && f.Machine[f.machineRow(offset)].Offset != offset {
 			return nil, fmt.Errorf("the profile has other code for %s: it is of another module, or another version of wasmjit", f.Name)
 		}
 		f.addSamples(offset, count)

@@ -1,6 +1,9 @@
 package sampler
 
-import "github.com/wasmjit/wasmjit/perfspew"
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/perfspew"
+)
 
 // Annotation counts the samples at each instruction of the guests' code, in terms
 // that outlast the process. Profile files carry it as JSON, for "wasmjit explore".
@@ -18,6 +21,7 @@ type SampledCode struct {
 	Func       uint32         `json:"func"`
 	Tier       string         `json:"tier"`
 	LoopEntry  uint32         `json:"loopEntry,omitempty"`
+	Checks     codegen.Checks `json:"checks,omitzero"`
 	WasmOffset uint32         `json:"wasmOffset"` // any within the function, to tell modules apart
 	Size       uint32         `json:"size"`
 	Samples    map[uint32]int `json:"samples"` // by offset in the code, without those of callees
@@ -40,7 +44,7 @@ func annotate(p *Profile, instructions []instruction, places []place) (a Annotat
 		if known[code] == nil {
 			index, _ := code.Func()
 			loop, _ := code.LoopEntry()
-			known[code] = &SampledCode{code.Name(), index, code.Tier(), loop, code.WasmOffset(), code.Size(), map[uint32]int{}}
+			known[code] = &SampledCode{code.Name(), index, code.Tier(), loop, perfspew.ChecksOf(code), code.WasmOffset(), code.Size(), map[uint32]int{}}
 			a.Code = append(a.Code, known[code])
 		}
 		known[code].Samples[uint32(at.Addr-code.Addr())] += periods

@@ -134,6 +134,9 @@ func (p *parser) opcode() wasm.Op {
 	case "type", "param", "result", "local", "import", "export", "then":
 		p.fail("unexpected token %s: it is out of place or out of order", excerpt(p.tok.text))
 	}
+	if advice := wasm.LegacyAdvice(p.tok.text); advice != "" {
+		p.fail("unknown operator: %s", advice)
+	}
 	p.fail("unknown operator %s", excerpt(p.tok.text))
 	return op
 }

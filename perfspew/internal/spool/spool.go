@@ -13,16 +13,22 @@ import (
 // file, which an earlier process with the same id may have left, but never writes
 // into one, and leaves links and anything else alone.
 func Create(path string) (*os.File, error) {
-	if info, err := os.Lstat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("%s exists and is not a regular file", path)
-		}
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+	if err := CheckReplaceable(path); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	// samply on macOS sees only files that are opened by their path, not through os.Root.
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// CheckReplaceable fails if path names a link, or anything else but a regular file.
+func CheckReplaceable(path string) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s exists and is not a regular file", path)
+	}
+	return nil
 }
 
 // flushSize is as much as is worth holding back to save a system call.

@@ -10,7 +10,9 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/wasmjit/wasmjit/perfspew/internal/spool"
@@ -60,33 +62,56 @@ func CheckName(name string) error {
 // File is where one profile will go.
 type File struct {
 	write format
-	file  *os.File // nil for the table
+	name  string
 }
 
-// Create makes an empty file that only its owner can read, so that a bad name
-// shows before there is a profile to lose. It replaces a regular file, and
-// refuses a link or anything else.
-func Create(name string) (*File, error) {
+// Prepare checks that a profile can be written under a name, so that a bad one shows
+// before there is a profile to lose. It refuses a link, or anything else but a regular file.
+func Prepare(name string) (*File, error) {
 	write, err := formatOf(name)
-	f := &File{write: write}
-	if err == nil && name != terminal {
-		f.file, err = spool.Create(name)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	f := &File{write, name}
+	if name == terminal {
+		return f, nil
+	}
+	if err := spool.CheckReplaceable(name); err != nil {
+		return nil, err
+	}
+	draft, err := f.draft()
+	if err != nil {
+		return nil, err
+	}
+	return f, cmp.Or(draft.Close(), os.Remove(draft.Name()))
 }
 
-// Finish writes p and closes the file. If that fails it removes the file, since
-// no tool reads part of one.
-func (f *File) Finish(p *sampler.Profile) error {
-	if f.file == nil {
-		return f.write(os.Stderr, p)
-	}
-	err := cmp.Or(f.write(f.file, p), f.file.Close())
-	if err != nil {
-		_ = os.Remove(f.file.Name()) // the first error is the one to report
+func (f *File) draft() (*os.File, error) {
+	draft, err := os.CreateTemp(filepath.Dir(f.name), ".wasmjit-profile-")
+	return draft, f.named(err)
+}
+
+// named keeps the draft's name out of an error.
+func (f *File) named(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		failure.Path = f.name
 	}
 	return err
+}
+
+// Write stores p in a file that only its owner can read. An earlier file of that
+// name stays until p is whole.
+func (f *File) Write(p *sampler.Profile) error {
+	if f.name == terminal {
+		return f.write(os.Stderr, p)
+	}
+	draft, err := f.draft()
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	if err := cmp.Or(f.write(draft, p), draft.Close()); err != nil {
+		return f.named(err)
+	}
+	return os.Rename(draft.Name(), f.name)
 }
