@@ -2,21 +2,38 @@ package codegen
 
 import "encoding/binary"
 
+// JumpTable is where an index leads. Several jumps of one function may share it.
+type JumpTable struct {
+	// Targets ends with the one for every index that the others leave.
+	Targets []Label
+	label   Label
+}
+
+// Cases returns the targets that have an index of their own, and the last one.
+func (t *JumpTable) Cases() (cases []Label, fallback Label) {
+	return t.Targets[:len(t.Targets)-1], t.Targets[len(t.Targets)-1]
+}
+
 // JumpTables holds the jump tables of the open function until its code is final.
 type JumpTables struct {
-	tables  []jumpTable
+	tables  []placedTable
 	targets []Label
 }
 
-// jumpTable is a table whose targets are the next count of JumpTables.targets.
-type jumpTable struct {
+// placedTable is a table whose cases are the next count of JumpTables.targets.
+type placedTable struct {
 	label Label
 	count int
 }
 
-// Add records a table that will be bound to a label.
-func (t *JumpTables) Add(label Label, targets []Label) {
-	t.tables, t.targets = append(t.tables, jumpTable{label, len(targets)}), append(t.targets, targets...)
+// Place returns the label at which the cases of a table will be.
+func (t *JumpTables) Place(a *Assembler, table *JumpTable) Label {
+	if table.label == NoLabel {
+		cases, _ := table.Cases()
+		table.label = a.NewLabel()
+		t.tables, t.targets = append(t.tables, placedTable{table.label, len(cases)}), append(t.targets, cases...)
+	}
+	return table.label
 }
 
 // Entries returns the number of entries in all the tables.

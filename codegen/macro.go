@@ -31,6 +31,8 @@ type Cast struct {
 	Depth    uint8
 	Final    bool
 	Nullable bool
+	// What the operand's own type rules out: null, and an i31 or a host's value.
+	NeverNull, NeverTagged bool
 }
 
 // MacroOp says what a Macro does.

@@ -26,7 +26,7 @@ type Module struct {
 	SourceDirs []string
 
 	findCandidates sync.Once
-	candidates     [][]Candidate // by type
+	candidates     [][]uint32 // by type
 }
 
 // NewModule prepares m for a machine's calling convention.
@@ -73,24 +73,17 @@ func (m *Module) PlainMemory() bool {
 	return m.Features&(wasm.FeatureMemory64|wasm.FeatureMultiMemory) == 0 && !m.Checks.Bounds
 }
 
-// Candidate is a function that a call by reference may well reach.
-type Candidate struct {
-	Index uint32
-	// Record is the offset of its record in the context.
-	Record int32
-}
-
 // maxCandidates bounds the comparisons that are worth an indirect branch.
 const maxCandidates = 4
 
 // Candidates returns the module's own functions of a type to which references can
 // be made, if they are few.
-func (m *Module) Candidates(typeIndex uint32) []Candidate {
+func (m *Module) Candidates(typeIndex uint32) []uint32 {
 	m.findCandidates.Do(func() {
-		m.candidates = make([][]Candidate, len(m.Types))
+		m.candidates = make([][]uint32, len(m.Types))
 		for i := m.ImportedFuncs; i < uint32(len(m.Funcs)); i++ {
-			if list, record := &m.candidates[m.Funcs[i].Type], m.Layout.Funcs[i].Offset; record != 0 && len(*list) <= maxCandidates {
-				*list = append(*list, Candidate{i, record})
+			if list := &m.candidates[m.Funcs[i].Type]; m.Layout.Funcs[i].Offset != 0 && len(*list) <= maxCandidates {
+				*list = append(*list, i)
 			}
 		}
 	})

@@ -33,6 +33,8 @@ type State struct {
 	// lastCall bounds reuse: a value kept across a call costs a store and a
 	// load, which is more than most operations.
 	lastCall Value
+	// frame is the last value that was written to a global after a constant was taken from it.
+	frame Value
 }
 
 const joinVersion = 1 << 31
@@ -113,6 +115,9 @@ func (b *Builder) Add(in Inst) Value {
 func (b *Builder) addUnique(in Inst, p Facts) Value {
 	if in.Op == wasm.GlobalSet {
 		b.dropOverwritten(in.Index())
+		if _, c, ok := b.withConst(in.X(), wasm.I32Add); ok && int32(c) < 0 {
+			b.frame = in.X()
+		}
 	}
 	v := b.f.Append(in, b.Pos)
 	if p.Has(WritesMemory) {

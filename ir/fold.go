@@ -95,10 +95,17 @@ func (b *Builder) foldWithConst(generic Op, w Width, x Value, c uint64) Value {
 	}
 	// The operations that remain are associative.
 	if inner, c0, ok := b.withConst(x, w.Op(generic)); ok {
-		combined, _ := evalBinary(generic, w, c0, c)
-		return b.binaryConst(w.Op(generic), inner, combined)
+		if combined, _ := evalBinary(generic, w, c0, c); !b.staysInFrame(x, c, combined) {
+			return b.binaryConst(w.Op(generic), inner, combined)
+		}
 	}
 	return None
+}
+
+// staysInFrame reports whether x+c is better left alone than made a sum of the caller's
+// stack pointer and combined. That would keep both pointers live, and spoil an offset.
+func (b *Builder) staysInFrame(x Value, c, combined uint64) bool {
+	return x == b.frame && int32(c) > 0 && (combined != 0 || x < b.lastCall)
 }
 
 func (b *Builder) foldShift(generic Op, w Width, x Value, count uint64) Value {

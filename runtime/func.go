@@ -179,7 +179,7 @@ func (s *Store) NewFunc(h *HostFunc) (*Func, error) {
 }
 
 // noContext stands in for the context of a host function that no instance imported.
-var noContext [abi.ContextOwner/8 + 1]uint64
+var noContext [abi.ContextHeaderSize / 8]uint64
 
 // reserveHostRecords makes room for n more. Records never move, so it starts a new run.
 func (s *Store) reserveHostRecords(n int) {

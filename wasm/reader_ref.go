@@ -45,24 +45,23 @@ func (r *Reader) RefEq() {
 	r.replace(EqRef, I32)
 }
 
-// RefTest reads a ref.test and returns the type tested for.
-func (r *Reader) RefTest(op Op) ValType {
-	t := r.popForCast(op)
+// RefTest reads a ref.test, and returns the operand's type and the one tested for.
+func (r *Reader) RefTest(op Op) (from, to ValType) {
+	from, to = r.popForCast(op)
 	r.push(I32)
-	return t
+	return from, to
 }
 
-// RefCast reads a ref.cast and returns the type cast to.
-func (r *Reader) RefCast(op Op) ValType {
-	t := r.popForCast(op)
-	r.push(t)
-	return t
+// RefCast reads a ref.cast, and returns the operand's type and the result's.
+func (r *Reader) RefCast(op Op) (from, to ValType) {
+	from, to = r.popForCast(op)
+	r.push(to)
+	return from, to
 }
 
-func (r *Reader) popForCast(op Op) ValType {
-	t := r.checkType(r.castTarget(op))
-	r.pop(RefType(r.m.Top(t.Heap()), true))
-	return t
+func (r *Reader) popForCast(op Op) (from, to ValType) {
+	to = r.checkType(r.castTarget(op))
+	return r.popSubtype(RefType(r.m.Top(to.Heap()), true)), to
 }
 
 // ConvertRef reads an any.convert_extern or extern.convert_any.

@@ -3,7 +3,11 @@
 //
 // Generated code keeps two registers pinned: the instance's context, laid out
 // by Layout, and the base of its first memory. A call preserves those two and
-// the frame pointer, and nothing else. An i32 in a register is zero-extended;
+// the frame pointer, and nothing else. A third holds the module's pinned global, if it
+// has one, at every call and return. That is only a copy: each write goes to the
+// context too, and whoever changes the context loads it from there.
+//
+// An i32 in a register is zero-extended;
 // in memory it has four meaningful bytes. A reference takes eight bytes, and
 // null is zero.
 //
@@ -14,13 +18,14 @@ import "github.com/wasmjit/wasmjit/wasm"
 
 // The fixed start of an instance's context.
 const (
-	ContextMemoryBase = 0  // the first memory's base, or 0
-	ContextMemory     = 8  // the address of the first memory's record, or 0
-	ContextOwner      = 16 // how the runtime finds the instance
-	ContextHeap       = 24 // the address of the store's heap record
-	ContextSupers     = 32 // the address of the table of supertypes
-	ContextStackLimit = 40 // the lowest SP that signalless code may have
-	contextHeaderSize = 48
+	ContextMemoryBase   = 0  // the first memory's base, or 0
+	ContextMemory       = 8  // the address of the first memory's record, or 0
+	ContextOwner        = 16 // how the runtime finds the instance
+	ContextHeap         = 24 // the address of the store's heap record
+	ContextSupers       = 32 // the address of the table of supertypes
+	ContextStackLimit   = 40 // the lowest SP that signalless code may have
+	ContextPinnedGlobal = 48 // 32 bits
+	ContextHeaderSize   = 56
 )
 
 // The record of a memory.
@@ -62,6 +67,9 @@ type Place struct {
 	Indirect bool
 }
 
+// IsPinned reports whether the place is that of the pinned global.
+func (p Place) IsPinned() bool { return p.Offset == ContextPinnedGlobal }
+
 // Layout describes the context of a module's instances.
 type Layout struct {
 	Globals []Place
@@ -72,6 +80,9 @@ type Layout struct {
 	// Objects is indexed by type, and has the structs, the arrays and the types of tags.
 	Objects []*Object
 	Size    int32
+	// PinsGlobal says that the module has a mutable i32 global of its own. The first such is
+	// pinned, since that is where toolchains keep their stack pointer.
+	PinsGlobal bool
 
 	typeIDs, memories, tags int32
 }
@@ -83,10 +94,14 @@ func NewLayout(m *wasm.Module) *Layout {
 		Globals: make([]Place, len(m.Globals)),
 		Tables:  make([]Place, len(m.Tables)),
 		Funcs:   make([]Place, len(m.Funcs)),
-		Size:    contextHeaderSize,
+		Size:    ContextHeaderSize,
 	}
 	for i := range l.Globals {
-		l.Globals[i] = l.place(SlotSize(m.Globals[i].Type.Kind()), uint32(i) < m.ImportedGlobals)
+		if g, imported := &m.Globals[i], uint32(i) < m.ImportedGlobals; !l.PinsGlobal && !imported && g.Mutable && g.Type == wasm.I32 {
+			l.Globals[i], l.PinsGlobal = Place{Offset: ContextPinnedGlobal}, true
+		} else {
+			l.Globals[i] = l.place(SlotSize(g.Type.Kind()), imported)
+		}
 	}
 	for i := range l.Tables {
 		l.Tables[i] = l.place(TableRecordSize, uint32(i) < m.ImportedTables)

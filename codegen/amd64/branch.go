@@ -1,6 +1,8 @@
 package amd64
 
-import "github.com/wasmjit/wasmjit/codegen"
+import (
+	"github.com/wasmjit/wasmjit/codegen"
+)
 
 // here returns a label bound to the next instruction.
 func (m *Masm) here() Label {
@@ -83,10 +85,9 @@ func (m *Masm) AlignLoop() {
 	m.Advance(n)
 }
 
-// JumpTable continues at targets[index], or at the last target if there is no
-// such element. It preserves index, which is zero-extended.
-func (m *Masm) JumpTable(index Reg, targets []Label) {
-	cases, fallback := targets[:len(targets)-1], targets[len(targets)-1]
+// JumpTable continues where a table leads. It preserves index, which is zero-extended.
+func (m *Masm) JumpTable(index Reg, t *codegen.JumpTable) {
+	cases, fallback := t.Cases()
 	if len(cases) <= 2 {
 		if len(cases) > 0 {
 			m.aluImm(CMP, reg(index), 1)
@@ -98,8 +99,7 @@ func (m *Masm) JumpTable(index Reg, targets []Label) {
 		m.Jump(fallback)
 		return
 	}
-	table := m.NewLabel()
-	m.jumpTables.Add(table, cases)
+	table := m.jumpTables.Place(&m.Assembler, t)
 	m.aluImm(CMP, reg(index), int32(len(cases)))
 	m.Branch(AboveEqual, fallback)
 	// Entries count from the table's start. They take 64 bits because adding a

@@ -109,22 +109,10 @@ func (m *Masm) CallIndirect(table abi.Place, typeID int32, sig *codegen.Signatur
 	m.callAnywhere(sig)
 }
 
-// CallRef calls the function that IndirectIndexReg refers to. It tests for each
-// candidate first, since conditional branches are predicted better than indirect ones.
-func (m *Masm) CallRef(sig *codegen.Signature, candidates []codegen.Candidate) {
-	done := m.NewLabel()
-	for _, c := range candidates {
-		other := m.NewLabel()
-		m.inst(LEA|W, ScratchReg, inContext(c.Record))
-		m.inst(CMP|W, ScratchReg, reg(IndirectIndexReg))
-		m.Branch(NotEqual, other)
-		m.Call(codegen.FuncCallee(c.Index), sig)
-		m.Jump(done)
-		m.Bind(other)
-	}
+// CallRef calls the function that IndirectIndexReg refers to.
+func (m *Masm) CallRef(sig *codegen.Signature) {
 	m.takeReference()
 	m.callAnywhere(sig)
-	m.Bind(done)
 }
 
 func (m *Masm) takeReference() {
@@ -164,11 +152,15 @@ func (m *Masm) callForeign() {
 
 func (m *Masm) saveContext() { m.based(MOVST|W, ContextReg, RBP, abi.FrameContext) }
 
-// loadContext sets both pinned registers for the context that from holds.
+// loadContext sets the pinned registers for the context that from holds.
 func (m *Masm) loadContext(from Operand) {
 	m.inst(MOV|W, ContextReg, from)
 	m.inst(MOV|W, MemoryReg, inContext(abi.ContextMemoryBase))
+	m.loadGlobalReg()
 }
+
+// loadGlobalReg makes GlobalReg current. In a module that pins no global it only destroys it.
+func (m *Masm) loadGlobalReg() { m.inst(MOV, GlobalReg, inContext(abi.ContextPinnedGlobal)) }
 
 // Landing returns a handler for DescribeCall that goes on at l, with SP and the
 // pinned registers restored. The function must have saved its context.
@@ -199,7 +191,7 @@ func (m *Masm) TailCallRef(own, sig *codegen.Signature) {
 // own, and starts the jump. The frame chain is whole at every instruction.
 func (m *Masm) leaveFor(own, sig *codegen.Signature) {
 	if own.ParamBytes|sig.ParamBytes != 0 {
-		const record, count, word = R12, ScratchReg, vtemp
+		const record, count, word = GlobalReg, ScratchReg, vtemp
 		m.inst(VMOVD|W, vtemp2, reg(ScratchReg))
 		m.inst(LEA|W, record, Frame(own.ParamBytes-sig.ParamBytes))
 		// A copy of the frame record below the arguments serves while both move up.
@@ -216,6 +208,7 @@ func (m *Masm) leaveFor(own, sig *codegen.Signature) {
 		m.Branch(AboveEqual, loop)
 		m.inst(VMOVDST|W, vtemp2, reg(ScratchReg))
 		m.moveGeneral(W, RBP, record)
+		m.loadGlobalReg()
 		m.inst0(LEAVE)
 	} else {
 		m.popFrame()

@@ -51,7 +51,7 @@ func emitRandom(m *Masm, seed uint64, marked bool) (loops []Label) {
 			case 5:
 				m.Binary(wasm.I64Xor, RAX, RAX, m.Const(wasm.KindI64, 1<<40+r.Uint64N(4)))
 			case 6:
-				m.JumpTable(RAX, []Label{target(), target(), target(), target()})
+				m.JumpTable(RAX, &codegen.JumpTable{Targets: []Label{target(), target(), target(), target()}})
 			case 7:
 				m.Binary(wasm.I32DivS, RBX, RCX, reg(RSI))
 			default:

@@ -112,16 +112,20 @@ func (m *Masm) Is(c *codegen.Cast, ref Reg) Cond {
 		return Equal
 	}
 	done := m.NewLabel()
-	if c.Nullable {
+	switch {
+	case c.NeverNull:
+	case c.Nullable:
 		m.branchNear(m.CompareZero(wasm.KindRef, reg(ref)), done)
-	} else {
+	default:
 		m.aluImm(CMP|W, reg(ref), 1)
 		m.branchNear(Below, done)
 	}
 	switch {
 	case c.Heap == wasm.HeapStruct || c.Heap == wasm.HeapArray:
-		m.inst1Imm(TEST8I, reg(ref), abi.TagMask)
-		m.branchNear(NotEqual, done)
+		if !c.NeverTagged {
+			m.inst1Imm(TEST8I, reg(ref), abi.TagMask)
+			m.branchNear(NotEqual, done)
+		}
 		m.hasType(c, ref)
 	case c.TypeID != 0:
 		m.hasType(c, ref)

@@ -67,7 +67,7 @@ func TestJumpTable(t *testing.T) {
 				targets = append(targets, m.NewLabel())
 			}
 			targets[0] = m.NewLabel()
-			m.JumpTable(R12, targets)
+			m.JumpTable(R12, &codegen.JumpTable{Targets: targets})
 			for i, l := range targets {
 				m.Bind(l)
 				m.movImm(RAX, uint64(i))

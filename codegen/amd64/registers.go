@@ -75,6 +75,8 @@ const (
 	MemoryReg  = R15
 	// CountReg counts instructions in code whose checks say so, and is otherwise allocatable.
 	CountReg = R13
+	// GlobalReg holds the pinned global of a module that has one, and is otherwise allocatable.
+	GlobalReg = R12
 	// IndirectIndexReg holds the element index for CallIndirect.
 	IndirectIndexReg = R10
 	// ScratchReg, like vtemp and vtemp2, belongs to the macro-assembler.

@@ -1,6 +1,10 @@
 package arm64
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/wasmjit/wasmjit/codegen"
+)
 
 // here returns a label bound to the next instruction.
 func (m *Masm) here() Label {
@@ -50,10 +54,9 @@ func ifClear(r Reg, mask uint64) Enc {
 // Arm's cores fetch across a boundary at little cost.
 func (m *Masm) AlignLoop() {}
 
-// JumpTable continues at targets[index], or at the last target if there is no
-// such element. It preserves index, which is zero-extended.
-func (m *Masm) JumpTable(index Reg, targets []Label) {
-	cases, fallback := targets[:len(targets)-1], targets[len(targets)-1]
+// JumpTable continues where a table leads. It preserves index, which is zero-extended.
+func (m *Masm) JumpTable(index Reg, t *codegen.JumpTable) {
+	cases, fallback := t.Cases()
 	if len(cases) <= 2 {
 		for i, l := range cases {
 			m.Branch(m.compareImm(0, Equal, index, int32(i)), l)
@@ -61,8 +64,7 @@ func (m *Masm) JumpTable(index Reg, targets []Label) {
 		m.Jump(fallback)
 		return
 	}
-	table := m.NewLabel()
-	m.jumpTables.Add(table, cases)
+	table := m.jumpTables.Place(&m.Assembler, t)
 	m.Branch(m.compareImm(0, AboveEqual, index, int32(len(cases))), fallback)
 	m.refer(ADR|rd(ScratchReg), table) // from which the entries count
 	m.access(LDRSW, temp, indexed(ScratchReg, index, 2))

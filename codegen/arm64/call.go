@@ -69,22 +69,10 @@ func (m *Masm) CallIndirect(table abi.Place, typeID int32, sig *codegen.Signatur
 	m.callAnywhere(sig)
 }
 
-// CallRef calls the function that IndirectIndexReg refers to. It tests for each
-// candidate first, since conditional branches are predicted better than indirect ones.
-func (m *Masm) CallRef(sig *codegen.Signature, candidates []codegen.Candidate) {
-	done := m.NewLabel()
-	for _, c := range candidates {
-		other := m.NewLabel()
-		m.sum(ScratchReg, inContext(c.Record))
-		m.inst3(SUBS|X, ZR, ScratchReg, IndirectIndexReg)
-		m.Branch(NotEqual, other)
-		m.Call(codegen.FuncCallee(c.Index), sig)
-		m.Jump(done)
-		m.Bind(other)
-	}
+// CallRef calls the function that IndirectIndexReg refers to.
+func (m *Masm) CallRef(sig *codegen.Signature) {
 	m.takeReference()
 	m.callAnywhere(sig)
-	m.Bind(done)
 }
 
 func (m *Masm) takeReference() {
@@ -128,10 +116,11 @@ func (m *Masm) callForeign() {
 
 func (m *Masm) saveContext() { m.access(STRX, ContextReg, Frame(abi.FrameContext)) }
 
-// loadContext sets both pinned registers for the context that from holds.
+// loadContext sets the pinned registers for the context that from holds.
 func (m *Masm) loadContext(from Operand) {
 	m.access(LDRX, ContextReg, from)
 	m.access(LDRX, MemoryReg, inContext(abi.ContextMemoryBase))
+	m.access(LDRW, GlobalReg, inContext(abi.ContextPinnedGlobal))
 }
 
 // Landing returns a handler for DescribeCall that goes on at l, with SP and the

@@ -103,17 +103,21 @@ func (m *Masm) Is(c *codegen.Cast, ref Reg) Cond {
 		return Equal
 	}
 	done := m.NewLabel()
-	if c.Nullable {
+	switch {
+	case c.NeverNull:
+	case c.Nullable:
 		m.addImm(SUBS|X, ZR, ref, 0)
 		m.Branch(Equal, done)
-	} else {
+	default:
 		m.addImm(SUBS|X, ZR, ref, 1)
 		m.Branch(Below, done)
 	}
 	switch {
 	case c.Heap == wasm.HeapStruct || c.Heap == wasm.HeapArray:
-		m.logicImm(ANDS, ZR, ref, abi.TagMask)
-		m.Branch(NotEqual, done)
+		if !c.NeverTagged {
+			m.logicImm(ANDS, ZR, ref, abi.TagMask)
+			m.Branch(NotEqual, done)
+		}
 		m.hasType(c, ref)
 	case c.TypeID != 0:
 		m.hasType(c, ref)

@@ -152,7 +152,7 @@ func TestReach(t *testing.T) {
 					m.Branch(m.CompareZero(wasm.KindI64, reg(X0)).Not(), far)
 					m.Bind(back)
 					m.addImm(ADD|X, X1, X1, 1)
-					m.JumpTable(X0, []Label{far, far, far, far, done, far})
+					m.JumpTable(X0, &codegen.JumpTable{Targets: []Label{far, far, far, far, done, far}})
 					for range gap / instSize {
 						m.put(UDF)
 					}

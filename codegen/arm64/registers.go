@@ -63,7 +63,9 @@ const (
 	// IndirectIndexReg holds the element index for CallIndirect.
 	IndirectIndexReg Reg = 15
 	// CountReg counts instructions in code whose checks say so, and is otherwise allocatable.
-	CountReg   Reg = 25
+	CountReg Reg = 25
+	// GlobalReg holds the pinned global of a module that has one, and is otherwise allocatable.
+	GlobalReg  Reg = 23
 	MemoryReg  Reg = 26
 	ContextReg Reg = 27
 	// platformReg belongs to the system, and goReg to Go, whose signal handler trusts it.

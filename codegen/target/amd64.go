@@ -21,8 +21,8 @@ const (
 	// GeneralRegs and VectorRegs are the registers that a tier may allocate.
 	GeneralRegs, VectorRegs = amd64.GeneralRegs, amd64.VectorRegs
 	// IndirectIndexReg is the one of them that holds the operand of an indirect call.
-	IndirectIndexReg = amd64.IndirectIndexReg
-	countReg         = amd64.CountReg
+	IndirectIndexReg    = amd64.IndirectIndexReg
+	countReg, globalReg = amd64.CountReg, amd64.GlobalReg
 	// ZeroReg reads as zero in Select, or is NoReg.
 	ZeroReg = codegen.NoReg
 	// ScratchReg belongs to the macro-assembler.

@@ -19,7 +19,7 @@ const (
 
 	GeneralRegs, VectorRegs = arm64.GeneralRegs, arm64.VectorRegs
 	IndirectIndexReg        = arm64.IndirectIndexReg
-	countReg                = arm64.CountReg
+	countReg, globalReg     = arm64.CountReg, arm64.GlobalReg
 	ZeroReg                 = arm64.ZR
 	ScratchReg              = arm64.ScratchReg
 

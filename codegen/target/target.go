@@ -8,6 +8,7 @@ package target
 
 import (
 	"github.com/wasmjit/wasmjit/codegen"
+	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
 
@@ -22,10 +23,36 @@ func RegsOf(k wasm.Kind) codegen.RegSet {
 	return GeneralRegs
 }
 
-// Usable returns the registers that a tier may allocate under the given checks.
-func Usable(c codegen.Checks) codegen.RegSet {
-	if c.Counts() {
-		return AllRegs &^ countReg.Set()
+// Usable returns the registers that a tier may allocate in a module.
+func Usable(m *codegen.Module) codegen.RegSet {
+	regs := AllRegs
+	if m.Checks.Counts() {
+		regs &^= countReg.Set()
 	}
-	return AllRegs
+	if m.Layout.PinsGlobal {
+		regs &^= globalReg.Set()
+	}
+	return regs
+}
+
+// GetGlobal reads the global at p.
+func GetGlobal(m *Masm, k wasm.Kind, dst codegen.Reg, p abi.Place) {
+	if p.IsPinned() {
+		m.MoveReg(k, dst, globalReg)
+	} else {
+		m.LoadGlobal(k, dst, p)
+	}
+}
+
+// SetGlobal writes a register or an immediate to the global at p.
+func SetGlobal(m *Masm, k wasm.Kind, p abi.Place, value codegen.Operand) {
+	if p.IsPinned() {
+		m.Move(k, codegen.R(globalReg), value)
+		value = codegen.R(globalReg)
+	}
+	if value.IsReg() {
+		m.StoreGlobal(k, p, value.Reg)
+	} else {
+		m.Move(k, m.At(p), value)
+	}
 }

@@ -63,7 +63,7 @@ type Compiler struct {
 // New returns a compiler that appends to the batch of masm.
 func New(m *codegen.Module, masm *target.Masm) *Compiler {
 	c := &Compiler{module: m, masm: masm, plainMemory: m.PlainMemory()}
-	c.registers.init(target.Usable(m.Checks))
+	c.registers.init(target.Usable(m))
 	c.lower = lower.Lowering{Tier: primitives{c}, Module: m, Reader: &c.reader}
 	return c
 }

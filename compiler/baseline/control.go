@@ -199,7 +199,7 @@ func (c *Compiler) brTable(depths []uint32) {
 		}
 		c.tableLabels = append(c.tableLabels, label)
 	}
-	c.masm.JumpTable(index, c.tableLabels)
+	c.masm.JumpTable(index, &codegen.JumpTable{Targets: c.tableLabels})
 	if dispatches && len(c.tableStubs) == 0 {
 		c.dispatch = dispatch{loop: c.lastLoop.label, selector: selector, cases: append(c.dispatch.cases[:0], c.tableLabels...)}
 	}

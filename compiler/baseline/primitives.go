@@ -92,7 +92,7 @@ func (p primitives) CallBuiltin(b abi.Builtin, result wasm.Kind) {
 func (p primitives) CallRef(typeIndex uint32) {
 	c := p.c
 	sig := c.passThroughReference(typeIndex)
-	c.masm.CallRef(sig, nil)
+	c.masm.CallRef(sig)
 	c.pushResults(sig)
 }
 

@@ -153,7 +153,7 @@ func (l *Lowering) table(op wasm.Op) {
 // Callee replaces an index into a table by the function there, which must have
 // the given type or a subtype. It returns typeIndex.
 func (l *Lowering) Callee(typeIndex, table uint32) uint32 {
-	cast := l.cast(wasm.RefType(wasm.HeapType(typeIndex), false))
+	cast := l.cast(wasm.FuncRef, wasm.RefType(wasm.HeapType(typeIndex), false))
 	l.Macro(codegen.Macro{Op: codegen.MacroCallee, Inputs: 1, Result: wasm.KindRef, Place: l.Module.Layout.Tables[table], Cast: cast})
 	return typeIndex
 }

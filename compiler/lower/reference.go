@@ -34,9 +34,9 @@ func (l *Lowering) reference(op wasm.Op) {
 		l.Pick(0)
 		l.Macro(codegen.Macro{Op: codegen.MacroCast, Inputs: 1, Cast: cast})
 	case wasm.ClassBrOnCast:
-		depth, _, to := r.BrOnCast(op)
+		depth, from, to := r.BrOnCast(op)
 		l.Pick(0)
-		if l.test(to); op == wasm.BrOnCastFail {
+		if l.test(from, to); op == wasm.BrOnCastFail {
 			l.Apply(wasm.I32Eqz)
 		}
 		l.BrIf(depth)
@@ -72,13 +72,17 @@ func (l *Lowering) nonNull(depth int) {
 	l.macro(codegen.MacroNonNull, 1, wasm.KindNone, abi.Place{})
 }
 
-func (l *Lowering) test(t wasm.ValType) {
-	l.Macro(codegen.Macro{Op: codegen.MacroIs, Inputs: 1, Result: wasm.KindI32, Cast: l.cast(t)})
+func (l *Lowering) test(from, to wasm.ValType) {
+	l.Macro(codegen.Macro{Op: codegen.MacroIs, Inputs: 1, Result: wasm.KindI32, Cast: l.cast(from, to)})
 }
 
-func (l *Lowering) cast(t wasm.ValType) codegen.Cast {
-	c := codegen.Cast{Heap: t.Heap(), Nullable: t.Nullable()}
-	if index := uint32(t.Heap()); t.Heap().IsIndex() {
+func (l *Lowering) cast(from, to wasm.ValType) codegen.Cast {
+	source := from.Heap()
+	c := codegen.Cast{
+		Heap: to.Heap(), Nullable: to.Nullable(),
+		NeverNull: !from.Nullable(), NeverTagged: source.IsIndex() || source == wasm.HeapStruct || source == wasm.HeapArray,
+	}
+	if index := uint32(to.Heap()); to.Heap().IsIndex() {
 		defined := &l.Module.Types[index]
 		c.Heap, c.TypeID, c.Depth, c.Final = defined.Form, l.Module.Layout.TypeID(index), defined.Depth, defined.Final
 	}

@@ -24,35 +24,38 @@ type Emitter struct {
 func (e *Emitter) Emit(f *Func, masm *target.Masm) {
 	e.Func, e.masm, e.refs = f, masm, f.Refs
 	e.planFlow()
+	previous := noBlock
 	for i, id := range e.emitted {
 		e.next = noBlock
 		if i+1 < len(e.emitted) {
 			e.next = e.emitted[i+1]
 		}
-		if i == 0 || !e.onlyFollows(id, e.emitted[i-1]) {
-			e.bind(id)
+		if e.shouldAlign(id) {
+			e.masm.AlignLoop()
 		}
-		e.block(id)
+		if !e.onlyFollows(id, previous) {
+			e.masm.Bind(e.label(id))
+		}
+		if previous = id; !e.block(id) {
+			e.flushStubs(&e.hotStubs)
+		}
 	}
-	e.next = noBlock
-	e.flushStubs(&e.coldStubs)
+	for len(e.coldStubs) > 0 { // a repeated block may ask for either kind
+		e.flushStubs(&e.coldStubs)
+		e.flushStubs(&e.hotStubs)
+	}
 }
 
 // onlyFollows reports whether the one way into a block is to fall from the block just emitted.
 // It then gets no label, at which a macro-assembler would forget what its scratch registers hold.
 func (e *Emitter) onlyFollows(id, previous ir.BlockID) bool {
 	preds := e.IR.Preds(&e.IR.Blocks[id])
-	return len(preds) == 1 && e.IR.Edges[preds[0]].From == previous && !e.hasMoves(preds[0]) && e.labels[id] == codegen.NoLabel
+	return len(preds) == 1 && e.IR.Edges[preds[0]].From == previous && !e.hasMoves(preds[0]) &&
+		e.labels[id] == codegen.NoLabel && !e.isRepeatable(previous)
 }
 
-func (e *Emitter) bind(id ir.BlockID) {
-	if e.shouldAlign(id) {
-		e.masm.AlignLoop()
-	}
-	e.masm.Bind(e.label(id))
-}
-
-func (e *Emitter) block(id ir.BlockID) {
+// block reports whether the code falls into the next block.
+func (e *Emitter) block(id ir.BlockID) (falls bool) {
 	b := &e.Blocks[id]
 	moves := e.Moves[b.Moves.First:b.Moves.End]
 	for i := b.Insts.First; i < b.Insts.End; i++ {
@@ -71,11 +74,12 @@ func (e *Emitter) block(id ir.BlockID) {
 			e.describeCall(&e.IR.Blocks[id], i)
 		}
 		if i == b.Insts.End-1 {
-			e.terminator(&e.IR.Blocks[id], in)
+			falls = e.terminator(id, in)
 		} else {
 			e.instruction(in)
 		}
 	}
+	return falls
 }
 
 // describeCall gives instruction i of a block its stack map, and its handler if it has one.
@@ -196,9 +200,9 @@ func (e *Emitter) plain(in *Inst, source *ir.Inst, dst codegen.Reg, uses []Opera
 	case wasm.ClassSelect:
 		m.Select(source.Type, e.test(in), dst, regOrZero(&uses[1]), regOrZero(&uses[0]))
 	case wasm.ClassGlobalGet:
-		m.Move(source.Type, codegen.R(dst), m.At(layout.Globals[source.Index()]))
+		target.GetGlobal(m, source.Type, dst, layout.Globals[source.Index()])
 	case wasm.ClassGlobalSet:
-		m.Move(e.IR.Insts[source.X()].Type, m.At(layout.Globals[source.Index()]), e.operand(&uses[0]))
+		target.SetGlobal(m, e.IR.Insts[source.X()].Type, layout.Globals[source.Index()], e.operand(&uses[0]))
 	case wasm.ClassTernary:
 		m.Ternary(op, dst, uses[0].Reg, uses[1].Reg, uses[2].Reg)
 	case wasm.ClassExtractLane:
@@ -256,7 +260,7 @@ func (e *Emitter) call(call *ir.Inst, args []Operand) {
 	case wasm.CallIndirect:
 		m.CallIndirect(e.Module.Layout.Tables[call.CallTable()], e.Module.Layout.TypeID(call.Callee()), sig)
 	case wasm.CallRef:
-		m.CallRef(sig, e.Module.Candidates(call.Callee()))
+		m.CallRef(sig)
 	case wasm.ReturnCall:
 		m.TailCall(call.Callee(), &e.own, sig)
 	case wasm.ReturnCallRef:

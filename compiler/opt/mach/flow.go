@@ -20,13 +20,14 @@ type flow struct {
 	emitted []ir.BlockID
 	next    ir.BlockID
 
-	hotStubs, coldStubs []stub
-	succLabels, table   []codegen.Label
-}
+	hotStubs, coldStubs []ir.EdgeID
+	stubLabels          []codegen.Label // by edge
 
-type stub struct {
-	label codegen.Label
-	edge  ir.EdgeID
+	tables              []codegen.JumpTable
+	tableOf             []uint32 // by block: its table plus one
+	succLabels, targets []codegen.Label
+
+	repetition
 }
 
 const noBlock ir.BlockID = math.MaxUint32
@@ -34,6 +35,8 @@ const noBlock ir.BlockID = math.MaxUint32
 // planFlow leaves out the blocks that only jump onward.
 func (e *Emitter) planFlow() {
 	e.labels, e.forward = ir.Zeroed(e.labels, len(e.Blocks)), ir.Zeroed(e.forward, len(e.Blocks))
+	e.stubLabels, e.tableOf = ir.Zeroed(e.stubLabels, len(e.Edges)), ir.Zeroed(e.tableOf, len(e.Blocks))
+	e.tables, e.targets, e.repetition = e.tables[:0], e.targets[:0], repetition{room: 2 * len(e.Insts)}
 	for _, id := range slices.Backward(e.IR.Order) {
 		e.forward[id] = id
 		b, source := &e.Blocks[id], &e.IR.Blocks[id]
@@ -65,7 +68,8 @@ func (e *Emitter) label(id ir.BlockID) codegen.Label {
 
 func (e *Emitter) shouldAlign(id ir.BlockID) bool {
 	b := &e.IR.Blocks[id]
-	return e.IR.IsHeader(id) && !e.IR.Loops[b.Loop].HasInner && !b.HasCall && b.Freq >= 1
+	loop := &e.IR.Loops[b.Loop]
+	return b.Loop != 0 && !loop.HasInner && !b.HasCall && b.Freq >= 1 && id == e.loopStart(loop)
 }
 
 func (e *Emitter) hasMoves(edge ir.EdgeID) bool {
@@ -79,12 +83,14 @@ func (e *Emitter) labelFor(edge ir.EdgeID) codegen.Label {
 	if !e.hasMoves(edge) {
 		return e.label(e.destination(edge))
 	}
-	stubs := &e.hotStubs
-	if source := &e.IR.Edges[edge]; e.IR.Blocks[source.From].Cold || e.IR.Blocks[source.To].Cold {
-		stubs = &e.coldStubs
+	if e.stubLabels[edge] == codegen.NoLabel {
+		stubs := &e.hotStubs
+		if source := &e.IR.Edges[edge]; e.IR.Blocks[source.From].Cold || e.IR.Blocks[source.To].Cold {
+			stubs = &e.coldStubs
+		}
+		*stubs, e.stubLabels[edge] = append(*stubs, edge), e.masm.NewLabel()
 	}
-	*stubs = append(*stubs, stub{e.masm.NewLabel(), edge})
-	return (*stubs)[len(*stubs)-1].label
+	return e.stubLabels[edge]
 }
 
 // take emits an edge in line, and reports whether it falls into the next block.
@@ -102,28 +108,11 @@ func (e *Emitter) take(edge ir.EdgeID, mayFall bool) bool {
 	if mayFall && e.destination(edge) == e.next {
 		return true
 	}
-	if to := e.destination(edge); e.onlyReturns(to) && !e.IR.Blocks[e.IR.Edges[edge].From].Cold {
-		e.returnFrom(to)
-	} else {
-		e.masm.Jump(e.label(to))
+	if e.canRepeat(edge) {
+		return e.repeat(e.destination(edge), mayFall)
 	}
+	e.masm.Jump(e.label(e.destination(edge)))
 	return false
-}
-
-// onlyReturns reports whether a block is about as short as a jump to it.
-func (e *Emitter) onlyReturns(id ir.BlockID) bool {
-	b := &e.Blocks[id]
-	return b.Insts.End-b.Insts.First == 1 && b.Moves.First == b.Moves.End &&
-		e.IR.Terminator(&e.IR.Blocks[id]).Op == wasm.Return && len(e.own.Results) <= 1
-}
-
-// returnFrom emits a block of which onlyReturns holds, once more.
-func (e *Emitter) returnFrom(id ir.BlockID) {
-	in := &e.Insts[e.Blocks[id].Insts.First]
-	if e.locate(in.Value); e.Lines != nil {
-		e.note(e.instText(id, in))
-	}
-	e.ret(in)
 }
 
 func (e *Emitter) ret(in *Inst) {
@@ -137,22 +126,24 @@ func (e *Emitter) ret(in *Inst) {
 
 // flushStubs emits the waiting stubs where nothing falls into them. One that
 // leads to the next block goes last, and needs no jump.
-func (e *Emitter) flushStubs(waiting *[]stub) {
-	stubs := *waiting
-	for i := range stubs {
-		if last := len(stubs) - 1; e.destination(stubs[i].edge) == e.next {
-			stubs[i], stubs[last] = stubs[last], stubs[i]
+func (e *Emitter) flushStubs(waiting *[]ir.EdgeID) {
+	for i, edge := range *waiting {
+		if stubs := *waiting; e.destination(edge) == e.next {
+			stubs[i], stubs[len(stubs)-1] = stubs[len(stubs)-1], edge
 		}
 	}
-	for i, s := range stubs {
-		e.masm.Bind(s.label)
-		e.take(s.edge, i == len(stubs)-1)
+	// A repeated block may add to them.
+	for i := 0; i < len(*waiting); i++ {
+		edge := (*waiting)[i]
+		e.masm.Bind(e.stubLabels[edge])
+		e.take(edge, i == len(*waiting)-1 && e.destination(edge) == e.next)
 	}
-	*waiting = stubs[:0]
+	*waiting = (*waiting)[:0]
 }
 
-func (e *Emitter) terminator(b *ir.Block, in *Inst) {
-	falls := false
+// terminator reports whether the code falls into the next block.
+func (e *Emitter) terminator(id ir.BlockID, in *Inst) (falls bool) {
+	b := &e.IR.Blocks[id]
 	switch source := e.IR.Terminator(b); source.Op {
 	case wasm.ReturnCall, wasm.ReturnCallRef:
 		e.call(source, e.Uses(in))
@@ -161,15 +152,13 @@ func (e *Emitter) terminator(b *ir.Block, in *Inst) {
 	case wasm.BrIf:
 		falls = e.branch(e.test(in), b.FirstSucc, b.FirstSucc+1)
 	case wasm.BrTable:
-		e.jumpTable(b, e.Uses(in)[0].Reg, e.IR.List(source.C))
+		e.masm.JumpTable(e.Uses(in)[0].Reg, e.jumpTable(id))
 	case wasm.Return:
 		e.ret(in)
 	default:
 		e.masm.Trap(abi.TrapUnreachable)
 	}
-	if !falls {
-		e.flushStubs(&e.hotStubs)
-	}
+	return falls
 }
 
 // branch takes edge yes if cond holds and edge no if not.
@@ -194,19 +183,27 @@ func (e *Emitter) prefersInLine(a, b ir.EdgeID) bool {
 	switch {
 	case e.destination(a) == e.next || e.destination(b) == e.next:
 		return e.destination(b) != e.next
+	case e.nested > 0 && e.canRepeat(a) != e.canRepeat(b):
+		return e.canRepeat(a)
 	case e.hasMoves(a) != e.hasMoves(b):
 		return e.hasMoves(a)
 	}
 	return e.IR.Edges[a].Prob > e.IR.Edges[b].Prob == e.hasMoves(a)
 }
 
-func (e *Emitter) jumpTable(b *ir.Block, index codegen.Reg, cases []ir.Value) {
-	e.succLabels, e.table = e.succLabels[:0], e.table[:0]
-	for edge := b.FirstSucc; edge < b.EndSucc; edge++ {
-		e.succLabels = append(e.succLabels, e.labelFor(edge))
+// jumpTable returns the table of a block that ends in a br_table.
+func (e *Emitter) jumpTable(id ir.BlockID) *codegen.JumpTable {
+	if b := &e.IR.Blocks[id]; e.tableOf[id] == 0 {
+		e.succLabels = e.succLabels[:0]
+		for edge := b.FirstSucc; edge < b.EndSucc; edge++ {
+			e.succLabels = append(e.succLabels, e.labelFor(edge))
+		}
+		first := len(e.targets)
+		for _, succ := range e.IR.List(e.IR.Terminator(b).C) {
+			e.targets = append(e.targets, e.succLabels[succ])
+		}
+		e.tables = append(e.tables, codegen.JumpTable{Targets: e.targets[first:]})
+		e.tableOf[id] = uint32(len(e.tables))
 	}
-	for _, succ := range cases {
-		e.table = append(e.table, e.succLabels[succ])
-	}
-	e.masm.JumpTable(index, e.table)
+	return &e.tables[e.tableOf[id]-1]
 }

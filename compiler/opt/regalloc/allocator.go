@@ -115,7 +115,7 @@ type held struct {
 // Allocate fills in the places, moves and slots of f.
 func (a *Allocator) Allocate(f *mach.Func) {
 	a.f, a.tick = f, 0
-	a.classRegs = [2]codegen.RegSet{target.GeneralRegs & target.Usable(f.Module.Checks), target.VectorRegs}
+	a.classRegs = [2]codegen.RegSet{target.GeneralRegs & target.Usable(f.Module), target.VectorRegs}
 	a.values, a.webs = ir.Zeroed(a.values, len(f.IR.Insts)), ir.Zeroed(a.webs, len(f.IR.Insts))
 	a.blocks, a.loops = ir.Zeroed(a.blocks, len(f.Blocks)), ir.Zeroed(a.loops, len(f.IR.Loops))
 	a.next = ir.Zeroed(a.next, len(f.Operands))

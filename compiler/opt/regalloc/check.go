@@ -123,7 +123,7 @@ func (c *checker) allows(o mach.Operand) bool {
 	if o.Reg == codegen.NoReg {
 		return o.Policy == mach.RegOrSlot || o.Policy == mach.Anywhere
 	}
-	return (target.RegsOf(c.IR.Insts[o.Value].Type) & target.Usable(c.Module.Checks)).Has(o.Reg) && (o.Policy != mach.Fixed || o.Reg == o.Hint)
+	return (target.RegsOf(c.IR.Insts[o.Value].Type) & target.Usable(c.Module)).Has(o.Reg) && (o.Policy != mach.Fixed || o.Reg == o.Hint)
 }
 
 // edge returns the state after an edge's moves, in which what holds an argument holds its phi.

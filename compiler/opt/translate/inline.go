@@ -93,14 +93,14 @@ func (t *Translator) judge(index uint32) (v verdict) {
 
 // inline translates a valid function whose arguments are on the stack.
 func (t *Translator) inline(index uint32) {
-	m, r, outer := t.lower.Module, &t.calleeReader, t.body
+	m, r, outer, call := t.lower.Module, &t.calleeReader, t.body, t.pos
 	t.Inlines = append(t.Inlines, codegen.Inline{Func: index, First: t.free, Call: t.pos})
 	_ = t.calleeMeter.Prepare(m, index) // it fails only for an invalid body
 	r.Reset(m.Module, index)
 	signature := m.FuncType(index)
 	t.bindLocals(r.Locals, len(signature.Params))
 	t.read(body{reader: r, meter: &t.calleeMeter, start: m.Funcs[index].Start, first: t.free, variables: t.locals}, signature.Results)
-	t.body, t.lower.Reader = outer, outer.reader
+	t.body, t.lower.Reader, t.pos = outer, outer.reader, call
 	t.room, t.free = t.room-bodySize(m.Module, index), t.free+bodySize(m.Module, index)
 }
 

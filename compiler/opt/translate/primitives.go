@@ -76,9 +76,7 @@ func (p primitives) CallBuiltin(b abi.Builtin, result wasm.Kind) {
 
 var resultOfKind = [...]wasm.ValType{wasm.KindI32: wasm.I32, wasm.KindI64: wasm.I64, wasm.KindRef: wasm.AnyRef}
 
-func (p primitives) CallRef(typeIndex uint32) {
-	p.t.call(ir.Inst{Head: ir.Head{Op: wasm.CallRef}, A: typeIndex}, p.t.f.Module.Signature(typeIndex), 1)
-}
+func (p primitives) CallRef(typeIndex uint32) { p.t.callRef(typeIndex) }
 
 func (p primitives) TailCall(index uint32) {
 	p.t.terminate(wasm.ReturnCall, ir.Value(index), p.t.popList(len(p.t.f.Module.FuncType(index).Params)))

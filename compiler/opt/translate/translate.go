@@ -17,7 +17,6 @@ import (
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/compiler/lower"
 
-	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -282,11 +281,7 @@ func (t *Translator) transfer(op wasm.Op) {
 		r.Unreachable()
 		t.lower.Unreachable()
 	case wasm.Call:
-		if index := r.Call(); t.worthInlining(index) {
-			t.inline(index)
-		} else {
-			t.call(ir.Inst{Head: ir.Head{Op: op}, A: index}, m.FuncType(index), 0)
-		}
+		t.callDirect(r.Call())
 	case wasm.CallIndirect:
 		if typeIndex, table := r.CallIndirect(); m.Types[typeIndex].Final {
 			t.call(ir.Inst{Head: ir.Head{Op: op}, A: typeIndex, B: table}, m.Signature(typeIndex), 1)
@@ -298,22 +293,6 @@ func (t *Translator) transfer(op wasm.Op) {
 	}
 	if t.dead && r.Depth() > 0 {
 		r.SkipDead()
-	}
-}
-
-func (t *Translator) call(in ir.Inst, signature *wasm.FuncType, extraOperands int) {
-	in.C = t.popList(len(signature.Params) + extraOperands)
-	t.f.Append(in, t.pos)
-	if in.Op == wasm.Call {
-		t.suspectGuard(t.f.List(in.C))
-	}
-	t.pushIndexed(ir.Result, signature.Results)
-	if t.handler != noBlock && (in.Op != ir.CallBuiltin || abi.Builtin(in.Callee()) == abi.Throw) {
-		t.terminate(wasm.TryTable, ir.None, 0)
-		next := t.edge(t.f.NewBlock())
-		t.edge(t.handler)
-		t.f.Edges[len(t.f.Edges)-1].Unlikely = true
-		t.bind(next)
 	}
 }
 
