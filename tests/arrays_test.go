@@ -16,14 +16,14 @@ const arrayRanges = `
 (global $garbage (mut anyref) (ref.null any))
 (func $element (param i32) (result %[2]s) local.get 0 %[3]s)
 (func $new (result (ref $array)) (local $a (ref $array)) (local $i i32)
-  (local.set $a (array.new_default $array (i32.const 80)))
+  (local.set $a (array.new_default $array (i32.const 300)))
   (loop (array.set $array (local.get $a) (local.get $i) (call $element (i32.add (local.get $i) (i32.const 1))))
-    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 80))))
+    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 300))))
   (local.get $a))
 (func $digest (param $a (ref null $array)) (result i32) (local $i i32) (local $sum i32)
   (global.set $garbage (struct.new_default $box))
   (loop local.get $a local.get $i %[4]s (i32.mul (local.get $sum) (i32.const 31)) i32.add local.set $sum
-    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 80))))
+    (br_if 0 (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const 300))))
   (local.get $sum))
 (func (export "copy") (param $to i32) (param $from i32) (param $count i32) (result i32) (local $a (ref null $array))
   (array.copy $array $array (local.tee $a (call $new)) (local.get $to) (local.get $a) (local.get $from) (local.get $count))
@@ -32,7 +32,7 @@ const arrayRanges = `
   (array.fill $array (local.tee $a (call $new)) (local.get $to) (call $element (local.get $value)) (local.get $count))
   (call $digest (local.get $a)))`
 
-func TestShortArrayRanges(t *testing.T) {
+func TestArrayRanges(t *testing.T) {
 	elements := [][4]any{
 		{"i8", "i32", "i32.const 0x10000 i32.or", "array.get_u $array"},
 		{"i16", "i32", "i32.const 0x10000 i32.or", "array.get_u $array"},
@@ -51,13 +51,13 @@ func TestShortArrayRanges(t *testing.T) {
 			in := s.load(fmt.Sprintf(arrayRanges, element[:]...), nil)
 			for _, name := range []string{"copy", "fill"} {
 				f := succeeded(wasmjit.Typed3[int32, int32, int32, int32](in.Func(name)))
-				for count := range int32(70) {
+				for count := range int32(290) {
 					if i == len(elements) && count > 9 {
 						break
 					}
-					for _, r := range [][2]int32{{0, 3}, {5, 2}, {80 - count, 1}, {0, 80 - count}, {81 - count, 1}, {1, 81 - count}, {-1, 0}} {
+					for _, r := range [][2]int32{{0, 3}, {5, 2}, {300 - count, 1}, {0, 300 - count}, {301 - count, 1}, {1, 301 - count}, {-1, 0}} {
 						got, err := f(s.Context(), r[0], r[1], count)
-						want, inBounds := rangeDigest(name, r[0], r[1], count)
+						want, inBounds := rangeDigest(name, element[0] == "i8", r[0], r[1], count)
 						if got != want || inBounds != (err == nil) {
 							s.Fatalf("%s of %s, %d and %d, count %d: got %d, %v; want %d", name, element[0], r[0], r[1], count, got, err, want)
 						}
@@ -68,9 +68,9 @@ func TestShortArrayRanges(t *testing.T) {
 	})
 }
 
-func rangeDigest(name string, to, second, count int32) (sum int32, inBounds bool) {
-	var a [80]int32
-	if to < 0 || to+count > 80 || name == "copy" && second+count > 80 {
+func rangeDigest(name string, ofBytes bool, to, second, count int32) (sum int32, inBounds bool) {
+	var a [300]int32
+	if to < 0 || to+count > 300 || name == "copy" && second+count > 300 {
 		return 0, false
 	}
 	for i := range a {
@@ -82,6 +82,9 @@ func rangeDigest(name string, to, second, count int32) (sum int32, inBounds bool
 		copy(a[to:], slices.Repeat([]int32{second}, int(count)))
 	}
 	for _, v := range a {
+		if ofBytes {
+			v &= 0xff
+		}
 		sum = 31*sum + v
 	}
 	return sum, true

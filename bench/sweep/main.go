@@ -49,6 +49,9 @@ func main() {
 	log.SetFlags(0)
 	pattern := checked(regexp.Compile(append(os.Args, "")[1]))
 	cases := slices.DeleteFunc(allCases(), func(c benchCase) bool { return !pattern.MatchString(c.name) })
+	if len(cases) == 0 {
+		log.Fatalf("no case matches %q", pattern)
+	}
 	binary := checked(text.Parse([]byte(moduleText(cases))))
 	results := timeV8(binary, timeOurs(binary, cases))
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.Ours/a.Peer, b.Ours/b.Peer) })

@@ -12,6 +12,7 @@ type Builtin uint8
 const (
 	MemoryCopy    Builtin = iota // to, from, count; all in the first memory, and not beyond its limit
 	MemoryFill                   // to, byte, count; likewise
+	CopyElements                 // to, from, bytes; each address is that of a MacroElement, and both ranges are in bounds
 	MemoryCopyAny                // to, from, count, to memory, from memory
 	MemoryFillAny                // to, byte, count, memory
 	MemoryGrow                   // pages, memory
@@ -51,6 +52,7 @@ var builtins = [NumBuiltins]struct {
 }{
 	MemoryCopy:    {"memory.copy", 3, 0},
 	MemoryFill:    {"memory.fill", 3, 0},
+	CopyElements:  {"array.copy in place", 3, 0},
 	MemoryCopyAny: {"memory.copy of any memory", 5, 0},
 	MemoryFillAny: {"memory.fill of any memory", 4, 0},
 	MemoryGrow:    {"memory.grow", 2, 1},
@@ -82,5 +84,8 @@ var words = []wasm.ValType{wasm.I64, wasm.I64, wasm.I64, wasm.I64, wasm.I64}
 func (b Builtin) Type() wasm.FuncType {
 	return wasm.FuncType{Params: words[:builtins[b].params], Results: words[:builtins[b].results]}
 }
+
+// IsNative reports whether the builtin is a stub of its own, which never leaves for Go and keeps most registers.
+func (b Builtin) IsNative() bool { return b <= CopyElements }
 
 func (b Builtin) String() string { return builtins[b].name }

@@ -13,8 +13,8 @@ const (
 )
 
 // An object is a struct, an array or an exception. It is aligned to ObjectAlign,
-// and the collector may move it during any call but those of MemoryCopy,
-// MemoryFill and TierUp.
+// and the collector may move it during any call but those of the native
+// builtins and TierUp.
 const (
 	ObjectTypeID = 0 // 32 bits
 	ObjectFlags  = 4 // 32 bits

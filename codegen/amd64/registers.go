@@ -99,7 +99,7 @@ var Convention = codegen.Convention{
 
 // BuiltinClobbers returns the allocatable registers that a call of b destroys.
 func BuiltinClobbers(b abi.Builtin) codegen.RegSet {
-	if b == abi.MemoryCopy || b == abi.MemoryFill {
+	if b.IsNative() {
 		return 1<<RAX | 1<<RBX | 1<<RCX | 1<<RDX | 1<<RSI | 1<<RDI | 0xf<<XMM0
 	}
 	return AllRegs

@@ -34,7 +34,7 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	emit(abi.StubPreempt, codegen.OtherStub, func() { m.interlude(abi.StubPreempt, toGo) })
 	emit(abi.Stub(abi.Poll), codegen.OtherStub, func() { m.interlude(abi.Stub(abi.Poll), toGo) })
 	for b := range abi.NumBuiltins {
-		if b != abi.MemoryCopy && b != abi.MemoryFill && b != abi.Poll {
+		if !b.IsNative() && b != abi.Poll {
 			emit(abi.Stub(b), codegen.OtherStub, func() {
 				m.movImm(ScratchReg, uint64(b))
 				m.Put(branchWord(always, false, int32(toGo-m.PC())))
@@ -46,6 +46,8 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	preemptible = emit(abi.Stub(abi.MemoryCopy), codegen.OtherStub, m.memoryCopy)
 	m.Align(bulkAlign, padding)
 	emit(abi.Stub(abi.MemoryFill), codegen.OtherStub, m.memoryFill)
+	m.Align(bulkAlign, padding)
+	emit(abi.Stub(abi.CopyElements), codegen.OtherStub, m.copyElements)
 	batch = m.Batch()
 	batch.LinkStubs(Link)
 	return batch, preemptible

@@ -5,7 +5,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen/abi"
 )
 
-// memory.copy and memory.fill. A short range is covered by a piece at its start
+// The native builtins. A short range is covered by a piece at its start
 // and one at its end, which may overlap. A long one takes a loop of aligned
 // stores, and unaligned pieces for what the loop leaves at either end.
 
@@ -19,7 +19,7 @@ const (
 	repFrom = 1 << 20
 )
 
-// The registers of both stubs. The first three receive the arguments.
+// The registers of these stubs. The first three receive the arguments.
 const (
 	bulkTo, bulkFrom, bulkCount = RAX, RBX, RCX
 	bulkDst, bulkSrc, bulkIndex = RDI, RSI, RDX
@@ -48,11 +48,15 @@ func fromStart(base Reg, offset int32) Operand { return codegen.Mem(base, offset
 func fromEnd(base Reg, offset int32) Operand   { return indexed(base, bulkCount, 0, -offset) }
 func atIndex(base Reg, offset int32) Operand   { return indexed(base, bulkIndex, 0, offset) }
 
-// openBulk traps unless the ranges at all the offsets lie in memory, and sets bulkDst.
-func (m *Masm) openBulk(offsets ...Reg) {
+func (m *Masm) bulkPrologue() {
 	m.Checks.Signalless = false
 	m.Prologue(0)
 	m.Checks.Signalless = true // its traps serve all code, and its frame fits in the slack
+}
+
+// openBulk traps unless the ranges at all the offsets lie in memory, and sets bulkDst.
+func (m *Masm) openBulk(offsets ...Reg) {
+	m.bulkPrologue()
 	m.inst(MOV|W, RDX, inContext(abi.ContextMemory))
 	m.inst(MOV|W, RDX, codegen.Mem(RDX, abi.MemorySize))
 	m.inst(SUB|W, RDX, reg(bulkCount))
@@ -132,13 +136,25 @@ func (m *Masm) copyEnds(p *piece) {
 }
 
 func (m *Masm) memoryCopy() {
+	m.openBulk(bulkTo, bulkFrom)
+	m.inst(LEA|W, bulkSrc, indexed(MemoryReg, bulkFrom, 0, 0))
+	m.copyRange()
+}
+
+func (m *Masm) copyElements() {
+	m.bulkPrologue()
+	m.inst(LEA|W, bulkDst, codegen.Mem(bulkTo, abi.ArrayElems))
+	m.inst(LEA|W, bulkSrc, codegen.Mem(bulkFrom, abi.ArrayElems))
+	m.copyRange()
+}
+
+// copyRange needs bulkDst and bulkSrc, and the arguments, which lie as far apart.
+func (m *Masm) copyRange() {
 	first, second := ymmAt{XMM0, fromStart, 0}, ymmAt{XMM1, fromStart, ymmSize}
 	lastButOne, last := ymmAt{XMM2, fromEnd, loopStep}, ymmAt{XMM3, fromEnd, ymmSize}
 	nothing := func() {}
 	step := func() { m.copyAround(nothing, ymmAt{vtemp, atIndex, 0}, ymmAt{vtemp2, atIndex, ymmSize}) }
 
-	m.openBulk(bulkTo, bulkFrom)
-	m.inst(LEA|W, bulkSrc, indexed(MemoryReg, bulkFrom, 0, 0))
 	m.smallCounts(m.copyEnds)
 	m.unlessCount(Above, loopStep, func() {
 		m.copyEnds(&ymmPiece)

@@ -97,7 +97,7 @@ var Convention = codegen.Convention{
 
 // BuiltinClobbers returns the allocatable registers that a call of b destroys.
 func BuiltinClobbers(b abi.Builtin) codegen.RegSet {
-	if b == abi.MemoryCopy || b == abi.MemoryFill {
+	if b.IsNative() {
 		return 0x3f<<X0 | 0xff<<V0
 	}
 	return AllRegs

@@ -27,12 +27,13 @@ func Stubs(exit uint64) (batch *codegen.Batch, preemptible uint32) {
 	emit(abi.StubPreempt, codegen.OtherStub, func() { m.preempt(toGo) })
 	emit(abi.Stub(abi.Poll), codegen.OtherStub, func() { m.poll(toGo) })
 	for b := range abi.NumBuiltins {
-		if b != abi.MemoryCopy && b != abi.MemoryFill && b != abi.Poll {
+		if !b.IsNative() && b != abi.Poll {
 			emit(abi.Stub(b), codegen.OtherStub, func() { m.passNumber(B, abi.Stub(b), toGo) })
 		}
 	}
 	preemptible = emit(abi.Stub(abi.MemoryCopy), codegen.OtherStub, m.memoryCopy)
 	emit(abi.Stub(abi.MemoryFill), codegen.OtherStub, m.memoryFill)
+	emit(abi.Stub(abi.CopyElements), codegen.OtherStub, m.copyElements)
 	batch = m.Batch()
 	batch.LinkStubs(func(code []byte, offset uint32, delta int64) { Link(code, offset, int64(offset), int64(offset)+delta) })
 	return batch, preemptible

@@ -5,7 +5,7 @@ import (
 	"github.com/wasmjit/wasmjit/codegen/abi"
 )
 
-// memory.copy and memory.fill. A short range is covered by a piece at its start
+// The native builtins. A short range is covered by a piece at its start
 // and one at its end, which may overlap. A long one takes a loop of aligned
 // stores, and unaligned pieces for what the loop leaves at either end.
 
@@ -15,7 +15,7 @@ const (
 	loopStep   = 2 * pairSize
 )
 
-// The registers of both stubs. The first three receive the arguments.
+// The registers of these stubs. The first three receive the arguments.
 const (
 	bulkDst, bulkSrc, bulkCount   = X0, X1, X2
 	bulkNext, bulkSrcEnd, bulkEnd = X3, X4, X5
@@ -24,13 +24,17 @@ const (
 // smallPieces descend by halves.
 var smallPieces = [...]struct{ load, store Enc }{{LDRQ, STRQ}, {LDRD, STRD}, {LDRS, STRS}, {LDRVH, STRVH}, {LDRVB, STRVB}}
 
+func (m *Masm) bulkPrologue() {
+	m.Checks.Signalless = false
+	m.Prologue(0)
+	m.Checks.Signalless = true // its traps serve all code, and its frame fits in the slack
+}
+
 // openBulk traps unless the ranges at all the offsets lie in memory. It then
 // makes those addresses, and sets bulkEnd.
 func (m *Masm) openBulk(offsets ...Reg) {
 	const last = bulkNext
-	m.Checks.Signalless = false
-	m.Prologue(0)
-	m.Checks.Signalless = true // its traps serve all code, and its frame fits in the slack
+	m.bulkPrologue()
 	m.access(LDRX, last, inContext(abi.ContextMemory))
 	m.access(LDRX, last, codegen.Mem(last, abi.MemorySize))
 	m.inst3(SUB|X, last, last, bulkCount)
@@ -110,8 +114,21 @@ func (m *Masm) copyStep(form Enc, step int32) {
 }
 
 func (m *Masm) memoryCopy() {
-	const gap = ScratchReg
 	m.openBulk(bulkDst, bulkSrc)
+	m.copyRange()
+}
+
+func (m *Masm) copyElements() {
+	m.bulkPrologue()
+	m.addImm(ADD|X, bulkDst, bulkDst, abi.ArrayElems)
+	m.addImm(ADD|X, bulkSrc, bulkSrc, abi.ArrayElems)
+	m.inst3(ADD|X, bulkEnd, bulkDst, bulkCount)
+	m.copyRange()
+}
+
+// copyRange needs the addresses that openBulk leaves.
+func (m *Masm) copyRange() {
+	const gap = ScratchReg
 	m.inst3(ADD|X, bulkSrcEnd, bulkSrc, bulkCount)
 	m.shortCounts(func(load, store Enc, size int32) { m.copyEnds(load, store, size, size, func() {}) })
 

@@ -11,8 +11,8 @@ import (
 // array.copy and array.fill of a few elements, which would cost less than the way to Go. A
 // range is covered by pieces from its start and as many up to its end, which may overlap.
 
-// maxShort is the most bytes that are covered so.
-const maxShort = 64
+// maxShort is the most bytes that are covered so. A copy of up to maxNative calls a stub, which cannot poll.
+const maxShort, maxNative = 64, 4 << 10
 
 // A cover suits ranges from its own size up to twice that.
 type cover struct {
@@ -52,9 +52,10 @@ func (l *Lowering) copy(typeIndex uint32) {
 	}
 	l.nonNull(2)
 	l.nonNull(4)
-	l.unlessLong(o, 5, general)
+	l.unlessLong(o, 5, maxNative, general)
 	l.ends(typeIndex, 4, 0)
 	l.ends(typeIndex, 4, 2) // count to toLast from fromLast
+	l.unlessShort(o.Shift)
 	l.covering(o.Shift, 4, func(c cover) {
 		places := c.places(o.Shift)
 		for i, p := range places {
@@ -71,6 +72,23 @@ func (l *Lowering) copy(typeIndex uint32) {
 	l.drop(5)
 }
 
+// unlessShort leaves copy's block through the native stub if the range needs that.
+func (l *Lowering) unlessShort(shift uint8) {
+	l.Pick(4)
+	l.Const(wasm.KindI32, maxShort>>shift)
+	l.Apply(wasm.I32GtU)
+	l.If(&plain, false)
+	l.Pick(3)
+	l.Pick(2)
+	l.Pick(6)
+	l.Const(wasm.KindI32, uint64(shift))
+	l.Apply(wasm.I32Shl)
+	l.Apply(wasm.I64ExtendI32U)
+	l.CallBuiltin(abi.CopyElements, wasm.KindNone)
+	l.Br(1)
+	l.End()
+}
+
 // fill consumes array, index, value and count.
 func (l *Lowering) fill(typeIndex uint32) {
 	elem, o := l.Module.Types[typeIndex].Fields[0].Type, l.Module.Layout.Objects[typeIndex]
@@ -79,7 +97,7 @@ func (l *Lowering) fill(typeIndex uint32) {
 		general()
 		return
 	}
-	l.unlessLong(o, 4, general)
+	l.unlessLong(o, 4, maxShort, general)
 	l.ends(typeIndex, 3, 0)
 	l.pattern(elem, o.Shift, 3) // count to toLast pattern
 	l.covering(o.Shift, 3, func(c cover) {
@@ -115,14 +133,14 @@ func (l *Lowering) pattern(elem wasm.ValType, shift uint8, depth int) {
 	}
 }
 
-// unlessLong opens a block, which it leaves through general if the count on top is 0 or not
-// short, or if the deepest operand is an old array, of whose references the collector must hear.
-func (l *Lowering) unlessLong(o *abi.Object, operands int, general func()) {
+// unlessLong opens a block, which it leaves through general if the count on top is 0 or over
+// most bytes, or if the deepest operand is an old array, of whose references the collector must hear.
+func (l *Lowering) unlessLong(o *abi.Object, operands int, most uint64, general func()) {
 	l.Const(wasm.KindI32, 1)
 	l.If(&plain, false)
 	l.Pick(0)
 	l.decrement()
-	l.Const(wasm.KindI32, maxShort>>o.Shift)
+	l.Const(wasm.KindI32, most>>o.Shift)
 	l.Apply(wasm.I32GeU)
 	if o.RefElems {
 		l.array(operands)
