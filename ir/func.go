@@ -14,7 +14,6 @@ package ir
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -90,7 +89,7 @@ func (c *Code) Reset() {
 }
 
 // Reserve makes room for n instructions, which spares the copies that growing by steps would take.
-func (c *Code) Reserve(n int) { c.Insts, c.Pos = slices.Grow(c.Insts, n), slices.Grow(c.Pos, n) }
+func (c *Code) Reserve(n int) { c.Insts, c.Pos = Room(c.Insts, n), Room(c.Pos, n) }
 
 // List returns the list at an offset in the pool.
 func (c *Code) List(at uint32) []Value { return c.Pool[at+1:][:c.Pool[at]] }
@@ -256,13 +255,4 @@ func (b *Budget) nextSlice() {
 	if b.Poll != nil {
 		b.Poll()
 	}
-}
-
-// Zeroed returns n zero elements, in the storage of s if that is large enough.
-func Zeroed[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return make([]T, n, n+n/2)
-	}
-	clear(s[:n])
-	return s[:n]
 }

@@ -144,7 +144,9 @@ func (c *Compiler) optimize(index, loop uint32) (err error) {
 	}()
 	body := &c.module.Funcs[index]
 	c.ir.Reset(c.module.Module, index)
-	c.ir.Reserve(min(int(body.End-body.Start)/2, maxReserved))
+	expected := min(int(body.End-body.Start)/2, maxReserved)
+	c.ir.Reserve(expected)
+	c.ir.Blocks, c.ir.Edges = ir.Reserved(c.ir.Blocks, expected/8), ir.Reserved(c.ir.Edges, expected/4)
 	c.ir.EntryLoop = loop
 	c.ir.Budget.Set(min(baseSteps+stepsPerByte*int64(body.End-body.Start), maxSteps))
 	if err := c.translator.Translate(c.module, &c.ir); err != nil {

@@ -39,7 +39,7 @@ func (s *Selector) Select(f *Func, m *codegen.Module, source *ir.Func, locals []
 		Blocks: ir.Zeroed(f.Blocks, len(source.Blocks)), Edges: ir.Zeroed(f.Edges, len(source.Edges)),
 		Moves: f.Moves[:0], Slots: f.Slots, uses: f.uses,
 	}
-	s.Func, f.Insts, f.Operands = f, slices.Grow(f.Insts, len(source.Insts)), slices.Grow(f.Operands, 2*len(source.Insts))
+	s.Func, f.Insts, f.Operands = f, ir.Reserved(f.Insts, len(source.Insts)), ir.Reserved(f.Operands, 2*len(source.Insts))
 	f.findSignature(locals)
 	s.uses.Find(source)
 	s.demand = ir.Zeroed(s.demand, len(source.Insts))

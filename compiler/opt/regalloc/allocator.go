@@ -119,7 +119,7 @@ func (a *Allocator) Allocate(f *mach.Func) {
 	a.values, a.webs = ir.Zeroed(a.values, len(f.IR.Insts)), ir.Zeroed(a.webs, len(f.IR.Insts))
 	a.blocks, a.loops = ir.Zeroed(a.blocks, len(f.Blocks)), ir.Zeroed(a.loops, len(f.IR.Loops))
 	a.next = ir.Zeroed(a.next, len(f.Operands))
-	a.exits, a.moves, a.registers = a.exits[:0], a.moves[:0], registers{}
+	a.exits, a.moves, a.registers = ir.Reserved(a.exits, 8*len(f.Blocks)), ir.Reserved(a.moves, 2*len(f.Insts)), registers{}
 
 	a.findLiveness()
 	a.joinWebs()

@@ -1,6 +1,8 @@
 package regalloc
 
 import (
+	"math"
+
 	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/ir"
 	"github.com/wasmjit/wasmjit/wasm"
@@ -8,11 +10,10 @@ import (
 
 // liveness is the working storage of findLiveness.
 type liveness struct {
-	crossing []ir.Value // the values that are used outside their block
+	crossing []crossing
 	uses     []use
-	found    []liveIn
-	marked   []ir.Value // by block: the last value found live there
-	work     []ir.BlockID
+	found    []ir.BlockID // for each of crossing in turn: the blocks of its uses, and then the others where it is live
+	marked   []ir.Value   // by block: the last value found live there
 }
 
 // use is the first use of a value in a block other than its own.
@@ -24,10 +25,12 @@ type use struct {
 
 const onEdge = -1
 
-type liveIn struct {
-	block ir.BlockID
+// crossing is a value that is used outside its block.
+type crossing struct {
 	value ir.Value
-	heat  float32
+	end   uint32 // in liveness.found
+	// The least and greatest rank of the blocks at whose start it is live.
+	first, last int32
 }
 
 // liveCost is charged for each value at each block: about its bytes of storage.
@@ -37,26 +40,44 @@ const liveCost = 24
 // value back to its definition.
 func (a *Allocator) findLiveness() {
 	a.crossing, a.uses, a.found = a.crossing[:0], append(a.uses[:0], use{}), a.found[:0]
-	a.marked, a.work = ir.Zeroed(a.marked, len(a.blocks)), a.work[:0]
+	a.marked = ir.Zeroed(a.marked, len(a.blocks))
 	for _, id := range a.f.IR.Layout {
 		a.findUses(id)
 	}
-	for _, v := range a.crossing {
-		a.spread(v)
+	for i := range a.crossing {
+		a.spread(&a.crossing[i])
 	}
-	for _, in := range a.found {
-		a.blocks[in.block].entries.End++
-	}
+	a.listEntries()
+}
+
+// listEntries turns the blocks of each value into the values of each block, whose spans hold only counts so far.
+func (a *Allocator) listEntries() {
 	total := uint32(0)
 	for _, id := range a.f.IR.Layout {
 		span := &a.blocks[id].entries
-		span.First, span.End, total = total, total, total+span.End
+		span.First, span.End, total = total, total, total+span.End+uint32(len(a.f.Phis(id)))
 	}
-	a.entries = ir.Zeroed(a.entries, int(total))
-	for _, in := range a.found {
-		span := &a.blocks[in.block].entries
-		a.entries[span.End] = entry{value: in.value, heat: max(in.heat, 0), used: in.heat != onEdge, reg: codegen.NoReg}
+	a.entries = ir.Reserved(a.entries, int(total))[:total]
+	entries, blocks := a.entries, a.blocks
+	add := func(id ir.BlockID, v ir.Value, heat float32) {
+		span := &blocks[id].entries
+		entries[span.End] = entry{value: v, heat: max(heat, 0), used: heat != onEdge, reg: codegen.NoReg}
 		span.End++
+	}
+	for _, id := range a.f.IR.Layout {
+		for _, phi := range a.f.Phis(id) {
+			add(id, phi, a.values[phi].heat)
+		}
+	}
+	next := uint32(0)
+	for _, c := range a.crossing {
+		for u := a.values[c.value].lastUse; u != 0; u, next = a.uses[u].previous, next+1 {
+			add(a.uses[u].block, c.value, a.uses[u].heat)
+		}
+		for _, id := range a.found[next:c.end] {
+			add(id, c.value, onEdge)
+		}
+		next = c.end
 	}
 }
 
@@ -86,9 +107,6 @@ func (a *Allocator) findUses(id ir.BlockID) {
 		}
 		b.calls = b.calls || in.IsCall()
 	}
-	for _, phi := range f.Phis(id) {
-		a.found = append(a.found, liveIn{id, phi, a.values[phi].heat})
-	}
 	for e := f.IR.Blocks[id].FirstSucc; e < f.IR.Blocks[id].EndSucc; e++ {
 		for _, arg := range f.Args(e) {
 			if !a.isConst(arg) {
@@ -104,7 +122,7 @@ func (a *Allocator) noteUse(v ir.Value, id ir.BlockID, heat float32) {
 	case val.block == id:
 		val.heat = max(val.heat, heat)
 	case val.lastUse == 0:
-		a.crossing = append(a.crossing, v)
+		a.crossing = append(a.crossing, crossing{value: v})
 		fallthrough
 	case a.uses[val.lastUse].block != id:
 		a.uses = append(a.uses, use{id, heat, val.lastUse})
@@ -112,31 +130,29 @@ func (a *Allocator) noteUse(v ir.Value, id ir.BlockID, heat float32) {
 	}
 }
 
-func (a *Allocator) spread(v ir.Value) {
-	f, before := a.f.IR, len(a.found)
-	a.marked[a.values[v].block] = v
+// spread finds where a value is live. The blocks that it has found are its work list too.
+func (a *Allocator) spread(c *crossing) {
+	f, v, marked, before := a.f.IR, c.value, a.marked, len(a.found)
+	found := ir.Room(a.found, len(a.blocks))
+	marked[a.values[v].block] = v
 	for u := a.values[v].lastUse; u != 0; u = a.uses[u].previous {
-		a.markLive(v, a.uses[u].block, a.uses[u].heat)
+		marked[a.uses[u].block], found = v, append(found, a.uses[u].block)
 	}
-	steps := 0
-	for len(a.work) > 0 {
-		preds := f.Preds(&f.Blocks[a.work[len(a.work)-1]])
-		a.work = a.work[:len(a.work)-1]
-		steps += len(preds)
+	first, last, steps := int32(math.MaxInt32), int32(0), 0
+	for i := before; i < len(found); i++ {
+		b := &f.Blocks[found[i]]
+		a.blocks[found[i]].entries.End++
+		preds := f.Preds(b)
+		first, last, steps = min(first, b.Rank), max(last, b.Rank), steps+len(preds)
 		for _, e := range preds {
-			if from := f.Edges[e].From; a.marked[from] != v {
-				a.markLive(v, from, onEdge)
+			if from := f.Edges[e].From; marked[from] != v {
+				marked[from], found = v, append(found, from)
 			}
 		}
 	}
-	f.Budget.Spend((len(a.found)-before)*liveCost + steps*edgeCost)
+	a.found, c.end, c.first, c.last = found, uint32(len(found)), first, last
+	f.Budget.Spend((len(found)-before)*liveCost + steps*edgeCost)
 }
 
 // edgeCost stands for the passes that look at each live value on each edge.
 const edgeCost = 6
-
-func (a *Allocator) markLive(v ir.Value, id ir.BlockID, heat float32) {
-	a.marked[id] = v
-	a.found = append(a.found, liveIn{id, v, heat})
-	a.work = append(a.work, id)
-}

@@ -1,7 +1,6 @@
 package regalloc
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/wasmjit/wasmjit/codegen/abi"
@@ -11,10 +10,10 @@ import (
 
 // slotting is the working storage of assignSlots.
 type slotting struct {
-	tenantOf []uint32 // by web: its tenant plus one
-	tenants  []tenant // ascending by first
-	byLast   []uint32
-	vacant   [2][]int32 // narrow and wide slots
+	tenantOf        []uint32 // by web: its tenant plus one
+	tenants         []tenant
+	byFirst, byLast []uint64   // a rank, above the index of a tenant
+	vacant          [2][]int32 // narrow and wide slots
 }
 
 // tenant is a web that needs a slot from the block of rank first to that of rank last.
@@ -26,26 +25,19 @@ type tenant struct {
 // assignSlots lets webs share a slot if their ranges of blocks do not overlap.
 func (a *Allocator) assignSlots() {
 	f := a.f
-	a.tenantOf, a.tenants, a.byLast = ir.Zeroed(a.tenantOf, len(a.webs)), a.tenants[:0], a.byLast[:0]
-	for rank, id := range f.IR.Order {
-		for _, e := range a.entriesOf(id) {
-			a.extend(e.value, int32(rank))
-		}
-		for _, m := range a.moves[f.Blocks[id].Moves.First:f.Blocks[id].Moves.End] {
-			if m.when == ifAtDefs {
-				a.extend(m.To.Value, int32(rank))
-			}
-		}
+	a.findTenants()
+	a.byFirst, a.byLast = a.byFirst[:0], a.byLast[:0]
+	for i, t := range a.tenants {
+		a.byFirst, a.byLast = append(a.byFirst, uint64(t.first)<<32|uint64(i)), append(a.byLast, uint64(t.last)<<32|uint64(i))
 	}
-	slices.SortFunc(a.byLast, func(i, j uint32) int {
-		return cmp.Or(cmp.Compare(a.tenants[i].last, a.tenants[j].last), cmp.Compare(i, j))
-	})
+	slices.Sort(a.byFirst)
+	slices.Sort(a.byLast)
 	a.vacant[0], a.vacant[1] = a.vacant[0][:0], a.vacant[1][:0]
 	leaving := a.byLast
-	for i := range a.tenants {
-		t := &a.tenants[i]
-		for ; a.tenants[leaving[0]].last < t.first; leaving = leaving[1:] {
-			gone := &a.tenants[leaving[0]]
+	for _, arriving := range a.byFirst {
+		t := &a.tenants[uint32(arriving)]
+		for ; int32(leaving[0]>>32) < t.first; leaving = leaving[1:] {
+			gone := &a.tenants[uint32(leaving[0])]
 			a.vacant[gone.size/16] = append(a.vacant[gone.size/16], gone.slot)
 		}
 		if vacant := &a.vacant[t.size/16]; len(*vacant) > 0 {
@@ -63,22 +55,42 @@ func (a *Allocator) assignSlots() {
 	}
 }
 
-func (a *Allocator) extend(v ir.Value, rank int32) {
+func (a *Allocator) findTenants() {
+	f := a.f
+	a.tenantOf, a.tenants = ir.Zeroed(a.tenantOf, len(a.webs)), a.tenants[:0]
+	for rank, id := range f.IR.Order {
+		for _, phi := range f.Phis(id) {
+			a.extend(phi, int32(rank), int32(rank))
+		}
+		moves := a.moves[f.Blocks[id].Moves.First:f.Blocks[id].Moves.End]
+		for i := range moves {
+			if m := &moves[i]; m.when == ifAtDefs {
+				a.extend(m.To.Value, int32(rank), int32(rank))
+			}
+		}
+	}
+	for _, c := range a.crossing {
+		a.extend(c.value, c.first, c.last)
+	}
+}
+
+func (a *Allocator) extend(v ir.Value, first, last int32) {
 	w := a.values[v].web
 	if !a.webs[w].read {
 		return
 	}
 	if a.tenantOf[w] == 0 {
-		a.byLast = append(a.byLast, uint32(len(a.tenants)))
-		a.tenants = append(a.tenants, tenant{first: rank, size: abi.SlotSize(a.f.IR.Insts[v].Type)})
+		a.tenants = append(a.tenants, tenant{first: first, size: abi.SlotSize(a.f.IR.Insts[v].Type)})
 		a.tenantOf[w] = uint32(len(a.tenants))
 	}
-	a.tenants[a.tenantOf[w]-1].last = rank
+	t := &a.tenants[a.tenantOf[w]-1]
+	t.first, t.last = min(t.first, first), max(t.last, last)
 }
 
 // keepMoves hands the function the moves that its webs have settled on.
 func (a *Allocator) keepMoves() {
 	f := a.f
+	f.Moves = ir.Reserved(f.Moves, len(a.moves))
 	for _, id := range f.IR.Layout {
 		a.keep(&f.Blocks[id].Moves)
 		for e := f.IR.Blocks[id].FirstSucc; e < f.IR.Blocks[id].EndSucc; e++ {
