@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -88,4 +89,27 @@ func rangeDigest(name string, ofBytes bool, to, second, count int32) (sum int32,
 		sum = 31*sum + v
 	}
 	return sum, true
+}
+
+func TestRangesDoNotWrapAtTheEndOfTheLongestArray(t *testing.T) {
+	if bits.UintSize == 32 {
+		t.Skip("the array needs 64-bit addresses")
+	}
+	inSandboxes(t, func(s sandbox) {
+		in := s.limited(wasmjit.Limits{Heap: 9 << 30}).load(`(type $bytes (array (mut i8)))
+		  (global $short (ref $bytes) (array.new_default $bytes (i32.const 4096)))
+		  (global $long (ref $bytes) (array.new_default $bytes (i32.const -1)))
+		  (func (export "write") (param i32) (result i32)
+		    (array.copy $bytes $bytes (global.get $long) (i32.const -2) (global.get $short) (i32.const 0) (local.get 0)) (local.get 0))
+		  (func (export "read") (param i32) (result i32)
+		    (array.copy $bytes $bytes (global.get $short) (i32.const 0) (global.get $long) (i32.const -2) (local.get 0)) (local.get 0))
+		  (func (export "fill") (param i32) (result i32)
+		    (array.fill $bytes (global.get $long) (i32.const -2) (i32.const 1) (local.get 0)) (local.get 0))`, nil)
+		for _, name := range []string{"write", "read", "fill"} {
+			s.expect(errorOf(i32Func(in, name)(s.Context(), 1)), nil)
+			for _, count := range []int32{2, 3, 16, 4096} {
+				s.expect(errorOf(i32Func(in, name)(s.Context(), count)), wasmjit.TrapArrayBounds)
+			}
+		}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wasmjit/wasmjit/codegen"
 	"github.com/wasmjit/wasmjit/codegen/abi"
 	"github.com/wasmjit/wasmjit/wasm"
 )
@@ -173,8 +174,12 @@ func (l *Lowering) ends(typeIndex uint32, array, count int) {
 	l.Pick(array + 1)
 	l.Pick(array + 1)
 	l.Pick(count + 3)
-	l.Apply(wasm.I32Add) // which cannot wrap, since the first is in bounds
+	l.Apply(wasm.I32Add)
 	l.decrement()
+	l.Pick(0)
+	l.Pick(array + 3)
+	l.Apply(wasm.I32LtU) // the sum has wrapped
+	l.Macro(codegen.TrapUnlessZero(abi.TrapArrayBounds))
 	l.element(typeIndex)
 }
 
