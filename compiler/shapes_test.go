@@ -39,3 +39,15 @@ func TestAFunctionOfTooManyInstructionsFallsBack(t *testing.T) {
 		t.Errorf("%+v, %v", stats, err)
 	}
 }
+
+func TestRepeatedBlocksDoNotMultiplyTheirMoves(t *testing.T) {
+	const n = 1000
+	m := parse(t, "(memory 1) (func (result i32) (local"+strings.Repeat(" i32", n)+") block i32.const 0 i32.load br_if 0 loop "+
+		each(n, "i32.const 1# local.set #")+"i32.const 4 i32.load br_if 1 "+
+		each(n, "i32.const 1#0 i32.load if i32.const 0 i32.const 1 i32.store br 1 end")+
+		"unreachable end end i32.const 0 "+each(n, "local.get # i32.add")+")")
+	stats, err := compiler.Compile(t.Context(), m, compiler.Options{Tier: compiler.Optimized}, discard)
+	if err != nil || stats.Optimized != 1 || stats.CodeBytes > 200*n {
+		t.Errorf("%+v, %v", stats, err)
+	}
+}

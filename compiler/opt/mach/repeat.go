@@ -10,7 +10,7 @@ import (
 // a return, the test at the top of a loop, or an interpreter's dispatch.
 
 // The most instructions and moves that stand in for one jump.
-const maxLoopTest, maxDispatch = 6, 20
+const maxLoopTest, maxDispatch = 8, 24
 
 // repetition bounds the code that is added.
 type repetition struct {
@@ -18,9 +18,16 @@ type repetition struct {
 	nested int // added so far for the jump that is being replaced
 }
 
+// length counts the instructions and moves that each copy of a block takes. The stubs of a br_table's edges are shared.
 func (e *Emitter) length(id ir.BlockID) int {
-	b := &e.Blocks[id]
-	return int(b.Insts.End - b.Insts.First + b.Moves.End - b.Moves.First)
+	b, source := &e.Blocks[id], &e.IR.Blocks[id]
+	n := b.Insts.End - b.Insts.First + b.Moves.End - b.Moves.First
+	if e.IR.Terminator(source).Op != wasm.BrTable {
+		for _, edge := range e.Edges[source.FirstSucc:source.EndSucc] {
+			n += edge.Moves.End - edge.Moves.First
+		}
+	}
+	return int(n)
 }
 
 // isRepeatable reports whether a block may take the place of a jump to it.
