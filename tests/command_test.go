@@ -186,7 +186,7 @@ func TestCommandRun(t *testing.T) {
 		"--tier=interp --perf hello.wat":           misused(`use --profile`),
 		"--tier=turbo hello.wat":                   misused(`want auto, baseline, opt or interp`),
 		"--fuel=1 hello.wat":                       {124, "", `wasmjit: out of fuel\n`},
-		"--bogus=1 hello.wat":                      misused(`unknown flag --bogus`),
+		"--bogus=1 hello.wat":                      misused(`unknown flag: bogus`),
 		"--timeout=5 hello.wat":                    misused(`with a unit`),
 		"--jobs=0 hello.wat":                       misused(`1 or more`),
 		"--dir=::/ hello.wat":                      misused(`want HOST`),

@@ -188,3 +188,12 @@ func TestPerfRecordCommandCanBeInterrupted(t *testing.T) {
 		t.Errorf("%v, and the recording lacks the hot function", cmd.ProcessState)
 	}
 }
+
+func TestARecordedGuestCannotWriteWherePerfWill(t *testing.T) {
+	r := newRecording(t)
+	stdout, _ := mustRun(t, r.recordCommand("--dir=.::/", goSystemGuest(t), "create", "/perf.data.jit/jitted-1-1.so"))
+	os.Remove(perfMapPath(readDump(t, r.data+".jit").pid))
+	if !strings.Contains(stdout, "Permission denied") {
+		t.Errorf("the guest printed %q", stdout)
+	}
+}

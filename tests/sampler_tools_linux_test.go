@@ -373,16 +373,17 @@ func TestSamplerCommandLine(t *testing.T) {
 	succeeded(0, os.Symlink("data/file", filepath.Join(s.folder, "link.json")))
 	const table = `\d+ samples: (?s:.*)`
 	s.checkLines(t, "run ", map[string]outcome{
-		"--profile=- hello.wat":                        {0, "hello\n", table},
-		"--profile=- --profile-rate=1 hello.wat":       {0, "hello\n", `0 samples: .*\n`},
-		"--profile=p.txt hello.wat":                    misused(`\.json, \.json\.gz, \.pprof or \.pb\.gz`),
-		"--profile= hello.wat":                         misused(`\.json`),
-		"--profile=- --profile-rate=0 hello.wat":       misused("from 1 to 10000"),
-		"--profile=- --profile-rate=10001 hello.wat":   misused("from 1 to 10000"),
-		"--profile-rate=100 hello.wat":                 misused("needs --profile"),
-		"--profile=missing/p.json hello.wat":           failsWith("cannot create the profile.*no such file"),
-		"--profile=link.json hello.wat":                failsWith("not a regular file"),
-		"--profile=- --perf --perf-dir=data hello.wat": {0, "hello\n", table},
+		"--profile=- hello.wat":                                     {0, "hello\n", table},
+		"--profile=- --profile-rate=1 hello.wat":                    {0, "hello\n", `0 samples: .*\n`},
+		"--profile=p.txt hello.wat":                                 misused(`\.json, \.json\.gz, \.pprof or \.pb\.gz`),
+		"--profile= hello.wat":                                      misused(`\.json`),
+		"--profile=- --profile-rate=0 hello.wat":                    misused("from 1 to 10000"),
+		"--profile=- --profile-rate=10001 hello.wat":                misused("from 1 to 10000"),
+		"--profile-rate=100 hello.wat":                              misused("needs --profile"),
+		"--profile=missing/p.json hello.wat":                        failsWith("cannot create the profile.*no such file"),
+		"--profile=" + strings.Repeat("p", 300) + ".json hello.wat": failsWith("cannot create the profile.*too long"),
+		"--profile=link.json hello.wat":                             failsWith("not a regular file"),
+		"--profile=- --perf --perf-dir=data hello.wat":              {0, "hello\n", table},
 	})
 }
 
@@ -454,4 +455,17 @@ func TestSamplerWritesOnEveryWayOut(t *testing.T) {
 	if drafts, _ := filepath.Glob(filepath.Join(s.folder, ".*")); drafts != nil {
 		t.Errorf("%q were left", drafts)
 	}
+}
+
+func TestAGuestCannotLeadItsProfileAstray(t *testing.T) {
+	s := shell{testenv.Command(t), folderWith(t, map[string]string{"box/out/kept": "", "outside/p.json": "precious", "swap.wat": `
+	  (import "wasi_snapshot_preview1" "path_rename" (func $rename (param i32 i32 i32 i32 i32 i32) (result i32)))
+	  (import "wasi_snapshot_preview1" "path_symlink" (func $link (param i32 i32 i32 i32 i32) (result i32)))
+	  (memory 1) (data (i32.const 0) "outold../outside")
+	  (func (export "swap") (result i32 i32)
+	    (call $rename (i32.const 3) (i32.const 0) (i32.const 3) (i32.const 3) (i32.const 3) (i32.const 3))
+	    (call $link (i32.const 6) (i32.const 10) (i32.const 3) (i32.const 0) (i32.const 3)))`})}
+	prints("0\n0\n").check(t, s.command(t, "run --tier=opt --dir=box --profile=box/out/p.json --invoke=swap swap.wat"))
+	expectFile(t, filepath.Join(s.folder, "outside", "p.json"), "precious")
+	checkFirefoxIndexes(t, readProfile(t, filepath.Join(s.folder, "box", "old", "p.json")))
 }

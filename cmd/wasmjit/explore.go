@@ -106,10 +106,13 @@ func exploreModule(s *settings, operands []string) error {
 	return errors.Join(report.WriteHTML(page, filepath.Base(path)), page.Close())
 }
 
-func isSameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
+func isSameFile(output, input string) bool {
+	written, _ := os.Stat(output)
+	read, _ := os.Stat(input)
+	if input == "-" {
+		read, _ = os.Stdin.Stat()
+	}
+	return os.SameFile(written, read)
 }
 
 func readProfile(path string) (*sampler.Annotation, error) {

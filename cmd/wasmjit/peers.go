@@ -114,7 +114,7 @@ func parseFlags(flags *flag.FlagSet, words []string) error {
 
 // flagWording pairs the words of package flag with those of the help.
 var flagWording = [...]string{
-	"flag provided but not defined: -", "unknown flag --",
+	"flag provided but not defined: -", "unknown flag: ",
 	"flag needs an argument: -", "want a value for --",
 	"invalid boolean value", "invalid value",
 	`" for flag -`, `" for --`,

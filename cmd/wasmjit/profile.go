@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -43,9 +44,10 @@ func (p profileSettings) start() (finish func(keep bool), err error) {
 	}
 	s, err := sampler.Start(p.options)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, file.Close())
 	}
 	return func(keep bool) {
+		defer file.Close()
 		profile := s.Stop()
 		if !keep {
 			return

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/wasmjit/wasmjit"
+	"github.com/wasmjit/wasmjit/compiler/cache"
 	"github.com/wasmjit/wasmjit/wasi"
 )
 
@@ -90,11 +91,16 @@ func record(s *settings, runWords []string) error {
 		return fmt.Errorf("cannot write %s: %w", data, errors.Unwrap(err))
 	}
 	defer os.RemoveAll(work)
-	raw, injected, refusal := filepath.Join(work, "raw"), filepath.Join(work, "injected"), filepath.Join(work, "refusal")
-	if err := os.Setenv(refusalVariable, refusal); err != nil {
+	raw, injected := filepath.Join(work, "raw"), filepath.Join(work, "injected")
+	dir := cmp.Or(s.engine.PerfDir, data+".jit")
+	if err := os.Setenv(workVariable, work); err != nil {
 		return err
 	}
-	dir := cmp.Or(s.engine.PerfDir, data+".jit")
+	if s.engine.PerfDir == "" {
+		if err := os.Setenv(filesVariable, dir); err != nil {
+			return err
+		}
+	}
 	earlier := jitFiles(dir)
 
 	// Without --no-bpf-event, perf waits a second for a thread at its exit.
@@ -104,7 +110,7 @@ func record(s *settings, runWords []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(refusal); err == nil {
+	if _, err := os.Stat(filepath.Join(work, refusal)); err == nil {
 		return &wasi.ExitError{Code: uint32(status)}
 	}
 	if info, err := os.Stat(raw); err != nil || info.Size() == 0 {
@@ -123,19 +129,28 @@ func record(s *settings, runWords []string) error {
 	return &wasi.ExitError{Code: uint32(status)}
 }
 
-// refusalVariable names a folder that run creates for record if the guest never starts.
-const refusalVariable = "WASMJIT_RECORD_REFUSAL"
+// In these variables record names its own folders to the run that it starts.
+const workVariable, filesVariable = "WASMJIT_RECORD_WORK", "WASMJIT_RECORD_FILES"
 
-// recorder returns the function that tells record, if that started this run, how it went.
-func recorder() func(started bool) {
-	path := os.Getenv(refusalVariable)
-	if path == "" {
+// refusal appears in the folder of workVariable if the guest never starts.
+const refusal = "refusal"
+
+// joinRecorder does the part of a run that record has started, if this is one: it keeps the guest
+// from planting links where perf will write, and returns the function that says how the run went.
+func joinRecorder() func(started bool) {
+	work := os.Getenv(workVariable)
+	if work == "" {
 		return func(bool) {}
 	}
-	os.Unsetenv(refusalVariable) // the guest may inherit the rest
+	for _, name := range [...]string{workVariable, filesVariable} {
+		if folder, err := filepath.Abs(os.Getenv(name)); err == nil && os.Getenv(name) != "" {
+			cache.Reserve(folder)
+		}
+		os.Unsetenv(name) // the guest may inherit the rest
+	}
 	return func(started bool) {
 		if !started {
-			os.Mkdir(path, 0o700)
+			os.Mkdir(filepath.Join(work, refusal), 0o700)
 		}
 	}
 }

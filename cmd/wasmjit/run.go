@@ -33,7 +33,7 @@ func run(s *settings, operands []string) (err error) {
 		return err
 	}
 	// A mistyped name should not cost the last profile or recording.
-	tellRecorder, finishProfile := recorder(), func(keep bool) {}
+	tellRecorder, finishProfile := joinRecorder(), func(keep bool) {}
 	defer func() {
 		_, stopped := errors.AsType[*stopError](err)
 		finishProfile(s.started || stopped)

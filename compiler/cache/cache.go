@@ -52,7 +52,7 @@ func Open(path string, limit int64) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	reserve(path)
+	Reserve(path)
 	f := &Folder{path: path, limit: cmp.Or(limit, DefaultLimit)}
 	if f.producer, err = producer(); err != nil {
 		return nil, err

@@ -15,7 +15,8 @@ var opened struct {
 	paths []string
 }
 
-func reserve(path string) {
+// Reserve keeps guests out of the folder at an absolute path, for the life of the process.
+func Reserve(path string) {
 	opened.Lock()
 	defer opened.Unlock()
 	if !slices.Contains(opened.paths, path) {
@@ -38,7 +39,7 @@ func reservedPaths() []string {
 //
 //   - the name of a cache's file, in any folder, which is what keeps a guest from
 //     forging code even for a cache that this process knows nothing of;
-//   - all that is in the user's cache folder, or in one that this process opened;
+//   - all that is in the user's cache folder, or in one that this process opened or reserved;
 //   - those folders, and each folder and link on the way to them.
 //
 // With a nil folder only the first counts, and that is what a guest must not read.

@@ -25,10 +25,14 @@ func Create(path string) (*os.File, error) {
 
 // CheckReplaceable fails if path names a link, or anything else but a regular file.
 func CheckReplaceable(path string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+	switch info, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && !info.Mode().IsRegular():
 		return fmt.Errorf("%s exists and is not a regular file", path)
+	default:
+		return err
 	}
-	return nil
 }
 
 // flushSize is as much as is worth holding back to save a system call.

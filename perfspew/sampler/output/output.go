@@ -9,11 +9,14 @@ import (
 	"cmp"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/wasmjit/wasmjit/perfspew/internal/spool"
 	"github.com/wasmjit/wasmjit/perfspew/sampler"
@@ -62,56 +65,65 @@ func CheckName(name string) error {
 // File is where one profile will go.
 type File struct {
 	write format
-	name  string
+	// folder is held open, since a guest may put a link in its place. It is nil for the table.
+	folder *os.Root
+	name   string
 }
 
-// Prepare checks that a profile can be written under a name, so that a bad one shows
-// before there is a profile to lose. It refuses a link, or anything else but a regular file.
-func Prepare(name string) (*File, error) {
-	write, err := formatOf(name)
+// Prepare checks that a profile can be written to a path, so that a bad one shows before
+// there is a profile to lose. It refuses a link, or anything else but a regular file.
+// The caller must close the File.
+func Prepare(path string) (*File, error) {
+	write, err := formatOf(path)
+	if err != nil || path == terminal {
+		return &File{write: write}, err
+	}
+	if err := spool.CheckReplaceable(path); err != nil {
+		return nil, err
+	}
+	folder, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
-	f := &File{write, name}
-	if name == terminal {
-		return f, nil
+	f := &File{write, folder, filepath.Base(path)}
+	if err := f.withDraft(func(*os.File, string) error { return nil }); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	if err := spool.CheckReplaceable(name); err != nil {
-		return nil, err
-	}
-	draft, err := f.draft()
-	if err != nil {
-		return nil, err
-	}
-	return f, cmp.Or(draft.Close(), os.Remove(draft.Name()))
+	return f, nil
 }
 
-func (f *File) draft() (*os.File, error) {
-	draft, err := os.CreateTemp(filepath.Dir(f.name), ".wasmjit-profile-")
-	return draft, f.named(err)
-}
-
-// named keeps the draft's name out of an error.
-func (f *File) named(err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		failure.Path = f.name
+// withDraft lends use a new file in the folder, which only its owner can read.
+func (f *File) withDraft(use func(draft *os.File, name string) error) error {
+	name := ".wasmjit-profile-" + strconv.FormatUint(rand.Uint64(), 36)
+	draft, err := f.folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		defer f.folder.Remove(name)
+		defer draft.Close()
+		err = use(draft, name)
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok { // the draft's name would only puzzle
+		return fmt.Errorf("%s: %w", filepath.Join(f.folder.Name(), f.name), errno)
 	}
 	return err
 }
 
-// Write stores p in a file that only its owner can read. An earlier file of that
-// name stays until p is whole.
+// Write stores p. An earlier file of that name stays until p is whole.
 func (f *File) Write(p *sampler.Profile) error {
-	if f.name == terminal {
+	if f.folder == nil {
 		return f.write(os.Stderr, p)
 	}
-	draft, err := f.draft()
-	if err != nil {
-		return err
+	return f.withDraft(func(draft *os.File, name string) error {
+		if err := cmp.Or(f.write(draft, p), draft.Close()); err != nil {
+			return err
+		}
+		return f.folder.Rename(name, f.name)
+	})
+}
+
+// Close lets go of the folder.
+func (f *File) Close() error {
+	if f.folder == nil {
+		return nil
 	}
-	defer os.Remove(draft.Name())
-	if err := cmp.Or(f.write(draft, p), draft.Close()); err != nil {
-		return f.named(err)
-	}
-	return os.Rename(draft.Name(), f.name)
+	return f.folder.Close()
 }
