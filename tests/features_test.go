@@ -322,3 +322,23 @@ func TestASmallModuleCannotFillTheArena(t *testing.T) {
 	_, err := s.engine.Compile(s.Context(), succeeded(text.Parse([]byte(source))))
 	s.expect(err, wasmjit.ErrLimit)
 }
+
+// The first mutable i32 global lives in a register too.
+func TestHostChangesThePinnedGlobal(t *testing.T) {
+	inSandboxes(t, func(s sandbox) {
+		var in *wasmjit.Instance
+		host := wasmjit.Host1(func(c *wasmjit.Caller, n int32) (int32, error) {
+			if err := in.Global("sp").Set(wasmjit.I32Value(n)); err != nil {
+				return 0, err
+			}
+			return i32Func(in, "add")(c.Context(), 1)
+		})
+		in = s.load(`(import "host" "set" (func $set (param i32) (result i32)))
+		  (global $sp (export "sp") (mut i32) (i32.const 7))
+		  (func (export "add") (param i32) (result i32) (global.get $sp) (global.set $sp (i32.add (global.get $sp) (local.get 0))))
+		  (func (export "run") (param i32) (result i32) (i32.add (call $set (local.get 0)) (global.get $sp)))`, wasmjit.Externs{"set": host})
+		s.equal(succeeded(i32Func(in, "run")(s.Context(), 100)), int32(201))
+		s.expect(in.Global("sp").Set(wasmjit.I32Value(5)), nil)
+		s.equal(succeeded(i32Func(in, "add")(s.Context(), 1)), int32(5))
+	})
+}
