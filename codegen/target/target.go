@@ -46,13 +46,17 @@ func GetGlobal(m *Masm, k wasm.Kind, dst codegen.Reg, p abi.Place) {
 
 // SetGlobal writes a register or an immediate to the global at p.
 func SetGlobal(m *Masm, k wasm.Kind, p abi.Place, value codegen.Operand) {
-	if p.IsPinned() {
-		m.Move(k, codegen.R(globalReg), value)
-		value = codegen.R(globalReg)
-	}
-	if value.IsReg() {
-		m.StoreGlobal(k, p, value.Reg)
-	} else {
+	src := value.Reg
+	switch {
+	case p.IsPinned() && value.IsReg():
+		m.MoveReg(k, globalReg, src)
+		src = globalReg
+	case p.IsPinned():
+		m.LoadConst(k, globalReg, uint64(value.Disp))
+		src = globalReg
+	case !value.IsReg():
 		m.Move(k, m.At(p), value)
+		return
 	}
+	m.StoreGlobal(k, p, src)
 }
