@@ -96,12 +96,13 @@ func record(s *settings, runWords []string) error {
 	if err := os.Setenv(workVariable, work); err != nil {
 		return err
 	}
+	var stale []fs.FileInfo
 	if s.engine.PerfDir == "" {
 		if err := os.Setenv(filesVariable, dir); err != nil {
 			return err
 		}
+		stale = jitFiles(dir)
 	}
-	earlier := jitFiles(dir)
 
 	// Without --no-bpf-event, perf waits a second for a thread at its exit.
 	run := append([]string{"record", "--clockid=mono", "-g", "--no-buildid", "--no-bpf-event", "-o", raw, "--",
@@ -122,9 +123,7 @@ func record(s *settings, runWords []string) error {
 	if err := os.Rename(injected, data); err != nil {
 		return err
 	}
-	if s.engine.PerfDir == "" {
-		removeUnchanged(dir, earlier)
-	}
+	removeUnchanged(dir, stale)
 	printNextSteps(data)
 	return &wasi.ExitError{Code: uint32(status)}
 }

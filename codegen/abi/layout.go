@@ -7,9 +7,8 @@
 // has one, at every call and return. That is only a copy: each write goes to the
 // context too, and whoever changes the context loads it from there.
 //
-// An i32 in a register is zero-extended;
-// in memory it has four meaningful bytes. A reference takes eight bytes, and
-// null is zero.
+// An i32 in a register is zero-extended; in memory it has four meaningful bytes.
+// A reference takes eight bytes, and null is zero.
 //
 // The API of this package may change.
 package abi

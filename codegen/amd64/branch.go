@@ -1,8 +1,6 @@
 package amd64
 
-import (
-	"github.com/wasmjit/wasmjit/codegen"
-)
+import "github.com/wasmjit/wasmjit/codegen"
 
 // here returns a label bound to the next instruction.
 func (m *Masm) here() Label {
